@@ -1,0 +1,3 @@
+"""Next-POI recommendation for RecBole."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,72 @@
+"""The `recbole-asthn` command."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from recbole_asthn import __version__
+from recbole_asthn.errors import UserError, unknown
+
+COMMANDS = {
+    "train": ("train", "train a model, pick its epoch on validation and test it"),
+    "import": ("import_", "turn a file of check-ins into a dataset"),
+    "recommend": ("recommend", "rank where users go next, from a trained run"),
+    "map": ("map", "draw one user's recommendations"),
+    "benchmark": ("benchmark", "run models x datasets x settings x seeds and write the report"),
+    "tune": ("tune", "search for settings on validation"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    try:
+        _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError as error:
+        print(f"error: out of memory. See docs/scaling.md for what a job needs. {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _dispatch(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="recbole-asthn",
+        description="Next-POI recommendation for RecBole.",
+        epilog="commands:\n" + "\n".join(f"  {name:<11}{summary}" for name, (_, summary) in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("command", help="one of the commands below; each has its own --help")
+    name = parser.parse_args(argv[:1]).command
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    module, summary = COMMANDS[name]
+    command = importlib.import_module(f"recbole_asthn.commands.{module}")
+    parser = argparse.ArgumentParser(prog=f"recbole-asthn {name}", description=summary, allow_abbrev=False)
+    command.add_arguments(parser)
+    # A command that declares a `settings` default takes every other --key=value as a setting.
+    arguments, rest = parser.parse_known_args(argv[1:])
+    if "settings" in arguments:
+        arguments.settings = rest
+    elif rest:
+        flags = [flag for action in parser._actions for flag in action.option_strings]
+        raise unknown("argument", rest[0].partition("=")[0], flags)
+    _log_to_stderr()
+    command.run(arguments)
+
+
+def _log_to_stderr() -> None:
+    logger = logging.getLogger("recbole_asthn")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    logger.propagate = False

@@ -1,0 +1,18 @@
+"""The error that users can fix, and the wording shared by its messages."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A mistake in what the user supplied. The command line prints it alone and exits with status 2."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> UserError:
+    """The error for a name that does not exist, pointing at the nearest one that does."""
+    by_lowercase = {option.lower(): option for option in valid}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lowercase, n=1, cutoff=0)
+    hint = f" Did you mean {by_lowercase[nearest[0]]!r}?" if nearest else ""
+    if 1 < len(by_lowercase) <= 8:
+        hint += f" Choose from: {', '.join(by_lowercase.values())}."
+    return UserError(f"Unknown {kind} {name!r}.{hint}")

@@ -1,0 +1,1 @@
+"""Saved models, recommendations and maps."""
