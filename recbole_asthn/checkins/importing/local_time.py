@@ -1,0 +1,110 @@
+"""From times as written to Unix times and local offsets."""
+
+import logging
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from recbole_asthn.checkins.importing.cells import as_labels
+from recbole_asthn.checkins.importing.columns import clock_named_by
+from recbole_asthn.checkins.importing.options import Options
+from recbole_asthn.checkins.importing.sheet import Sheet
+from recbole_asthn.checkins.importing.times import Times
+from recbole_asthn.checkins.importing.zones import (
+    MAX_OFFSET_MINUTES,
+    is_zone_name,
+    offsets_at,
+    wall_clock_offsets,
+    written_offset,
+)
+from recbole_asthn.checkins.table import Floats, Texts
+
+logger = logging.getLogger(__name__)
+
+
+class Stated(NamedTuple):
+    """What the offset column says of each row: minutes (or NaN), or a zone's name (or "")."""
+
+    minutes: Floats
+    zone: Texts
+
+
+def read_offsets(sheet: Sheet) -> Stated:
+    if "offset" not in sheet.cells:
+        return Stated(np.full(len(sheet), np.nan), np.full(len(sheet), "", dtype=object))
+    codes, values = as_labels(sheet.cells["offset"])
+    minutes = np.array([_minutes(value) for value in values], float)
+    zone = np.where(np.isnan(minutes) & [is_zone_name(value) for value in values], values, "")
+    sheet.reject_cells(
+        (np.isnan(minutes) & (zone != values))[codes],
+        "offset",
+        "which is not an offset from UTC (-240, -04:00) or a zone (America/New_York). "
+        '--offset_column "" ignores the column',
+    )
+    return Stated(minutes[codes], zone[codes])
+
+
+def clock_of_bare_times(times: Times, sheet: Sheet, options: Options) -> str:
+    """How to read times that have no zone: as "utc", as "local" to each row, or in the "timezone" of the options."""
+    named = clock_named_by(sheet.names["time"])
+    clock = options.times_in or ("timezone" if options.timezone and named != "utc" else named)
+    if clock is None and (bare := np.isnan(times.offset) & ~sheet.bad).any():
+        raise sheet.ambiguity(
+            bare,
+            "time",
+            "which has no time zone. Name the zone, as in --timezone America/New_York, or give --times_in local "
+            "(the clock at each POI) or --times_in utc",
+        )
+    return clock or "utc"
+
+
+def needs_zones(times: Times, stated: Stated, options: Options) -> bool:
+    """Whether any row's local time has to come from its coordinates."""
+    return options.timezone is None and bool(np.isnan(_fixed_offsets(times, stated, options)).any())
+
+
+def settle_times(
+    times: Times, stated: Stated, clock: str, poi_zones: Texts | None, options: Options
+) -> tuple[Floats, Floats]:
+    """Unix seconds and local offsets."""
+    offset = _fixed_offsets(times, stated, options)
+    zone = np.where(stated.zone == "", options.timezone if poi_zones is None else poi_zones, stated.zone)
+    ahead = times.offset.copy()
+    if clock == "utc":
+        ahead[np.isnan(ahead)] = 0
+    elif clock == "local":
+        ahead = np.where(np.isnan(ahead), offset, ahead)
+    if (bare := np.isnan(ahead)).any():
+        clock_zone = np.full(bare.sum(), options.timezone, dtype=object) if clock == "timezone" else zone[bare]
+        ahead[bare], in_doubt = wall_clock_offsets(times.seconds[bare], clock_zone)
+        if in_doubt.any():
+            logger.warning(
+                f"Times in an hour that a change of the clocks repeated or skipped: {in_doubt.sum():,}. "
+                "They are read with the offset from before the change."
+            )
+    # Rounding to microseconds gives a time the same value in every notation.
+    whole, fraction = np.divmod(times.seconds - 60 * ahead, 1)
+    seconds = (whole * 1e6 + np.round(fraction * 1e6)) / 1e6
+    open_rows = np.isnan(offset)
+    offset[open_rows] = offsets_at(seconds[open_rows], zone[open_rows])
+    return seconds, offset
+
+
+def _fixed_offsets(times: Times, stated: Stated, options: Options) -> Floats:
+    # A time in UTC says nothing about where it was taken; any other offset is that of the place.
+    is_local = np.isnan(stated.minutes) & (stated.zone == "") & (times.offset != 0) & (options.timezone is None)
+    return np.where(is_local, times.offset, stated.minutes)
+
+
+def _minutes(text: str) -> float | None:
+    text = text.replace("−", "-")
+    if not re.fullmatch(r"[+-]?\d+([.,]\d+)?", text) or re.fullmatch(r"[+-]0\d{3}|[+-]1[0-4](00|30|45)", text):
+        return written_offset(f"+{text}" if text[:1].isdigit() else text)
+    # No zone is under 15 minutes or over 14 hours from UTC, so the size tells hours, minutes and seconds apart.
+    number = float(text.replace(",", "."))
+    if abs(number) <= 14:
+        return 60 * number
+    if abs(number) <= MAX_OFFSET_MINUTES:
+        return number
+    return number / 60 if number % 900 == 0 and abs(number) <= 60 * MAX_OFFSET_MINUTES else None
