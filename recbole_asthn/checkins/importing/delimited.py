@@ -92,7 +92,7 @@ def _regular_rows(content: bytes, start: int, layout: Layout) -> Rows | None:
             pa.py_buffer(content).slice(start),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
-                layout.separator, quote_char=not layout.original_tsmc and '"', ignore_empty_lines=False
+                delimiter=layout.separator, quote_char=not layout.original_tsmc and '"', ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
         )
