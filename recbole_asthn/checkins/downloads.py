@@ -1,6 +1,7 @@
 """Fetching the public datasets and converting them to atomic files."""
 
 import logging
+import shlex
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -91,13 +92,15 @@ def download(name: str, data_path: Path) -> None:
         else:
             write_atomic(folder, imported.visits, imported.pois)
             return
-    member = f" --member {dataset.member}" if dataset.member else ""
-    raise UserError(
-        "\n".join([f"{name} is not in {data_path} and could not be downloaded.", *failures])
-        + "\nGet the first file some other way, then run:\n"
-        f"  recbole-asthn import {_file_name(dataset.original_url)}{member} --name {name} --data_path {data_path} "
-        "--skip_bad_rows"
-    )
+    by_hand = ["recbole-asthn", "import", _file_name(dataset.original_url), "--name", name]
+    by_hand += [
+        "--data_path",
+        str(data_path),
+        *(["--member", dataset.member] if dataset.member else ["--skip_bad_rows"]),
+    ]
+    heading = f"{name} is not in {data_path} and could not be downloaded."
+    advice = f"Get the first file some other way, then run:\n  {shlex.join(by_hand)}"
+    raise UserError("\n".join([heading, *failures, advice]))
 
 
 def _fetch(url: str, scratch: Path) -> Path:
@@ -106,9 +109,10 @@ def _fetch(url: str, scratch: Path) -> Path:
         response.raise_for_status()
         length = response.headers.get("Content-Length", "")
         size = int(length) if length.isdecimal() else 0
+        check_limit(size, MAX_FILE_BYTES, f"bytes in {path.name}")
         with path.open("wb") as file, tqdm(desc=path.name, total=size or None, unit="B", unit_scale=True) as progress:
             for chunk in response.iter_content(2**16):
-                check_limit(max(size, file.tell() + len(chunk)), MAX_FILE_BYTES, f"bytes in {path.name}")
+                check_limit(file.tell() + len(chunk), MAX_FILE_BYTES, f"or more bytes in {path.name}")
                 progress.update(file.write(chunk))
     return path
 

@@ -13,7 +13,7 @@ import pandas as pd
 from recbole_asthn.checkins.atomic import write_atomic
 from recbole_asthn.checkins.importing.reading import Imported, read_checkins
 from recbole_asthn.checkins.protocols import PART_NAMES
-from recbole_asthn.checkins.table import OFFSET, POI, TIME, USER
+from recbole_asthn.checkins.table import OFFSET, TIME
 from recbole_asthn.errors import UserError
 
 
@@ -33,12 +33,10 @@ class Summary:
     @classmethod
     def of(cls, imported: Imported, folder: Path) -> Summary:
         visits = imported.visits
-        (user, users), (poi, pois) = pd.factorize(visits[USER]), pd.factorize(visits[POI])
-        first_visits = len(pd.unique(user * len(pois) + poi))
         local = visits[TIME] + 60 * visits[OFFSET]
         first, last = (pd.Timestamp(seconds, unit="s").date() for seconds in (local.min(), local.max()))
-        revisit_share = 1 - first_visits / len(visits)
-        return cls(folder, len(visits), len(users), len(pois), first, last, revisit_share, imported.skipped)
+        share = imported.revisits / len(visits)
+        return cls(folder, len(visits), imported.users, len(imported.pois), first, last, share, imported.skipped)
 
     def __str__(self) -> str:
         facts = {

@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from recbole_asthn.checkins.importing.cells import TEXT, is_empty
 from recbole_asthn.checkins.importing.columns import find_columns
-from recbole_asthn.checkins.importing.layout import HEAD_LINES, Layout, find_layout
+from recbole_asthn.checkins.importing.layout import HEAD_LINES, Layout, find_layout, is_like_checkin
 from recbole_asthn.checkins.importing.options import Options
 from recbole_asthn.checkins.importing.sheet import Sheet
 from recbole_asthn.checkins.table import Ints
@@ -35,6 +35,11 @@ def text_sheet(content: bytes, path: Path, options: Options, need_coordinates: b
     if not content or content.isspace():
         raise UserError(f"{path} is empty.")
     layout = find_layout(_head(content, "utf-8"), options)
+    if layout.stray_line:
+        raise UserError(
+            f"{path}, line {layout.stray_line}: a check-in is above the header, which is line {layout.first_row}. "
+            "Move the header to the top."
+        )
     found = find_columns(layout.header, options, str(path), need_coordinates)
     body = io.BytesIO(content)
     start = sum(map(len, islice(body, layout.first_row)))
@@ -83,25 +88,38 @@ def _head(content: bytes, encoding: str) -> list[str]:
 
 
 def _regular_rows(content: bytes, start: int, layout: Layout) -> Rows | None:
-    """The rows, fast, if every line is one row with the header's number of cells."""
+    """The rows, fast, if every line is blank or is one row with the header's cells and perhaps a trailing separator."""
     if not layout.original_tsmc and b'"' in content and f'{layout.separator} "'.encode() in content:
         return None  # Arrow would keep a quote that follows a space
-    names = [str(at) for at in range(len(layout.header))]
+    blank = []
+
+    def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+        blank.append(row.number - 1)
+        return "error" if row.text.replace(layout.separator, "").strip() else "skip"
+
+    first_line = content[start : start + HEAD_BYTES].partition(b"\n")[0].decode(errors="ignore")
+    has_surplus = first_line.endswith(layout.separator) and first_line.count(layout.separator) == len(layout.header)
+    names = [str(at) for at in range(len(layout.header) + has_surplus)]
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(content).slice(start),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
-                delimiter=layout.separator, quote_char=not layout.original_tsmc and '"', ignore_empty_lines=False
+                delimiter=layout.separator,
+                quote_char=not layout.original_tsmc and '"',
+                ignore_empty_lines=False,
+                invalid_row_handler=skip_if_blank,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    if len(table) != content.count(b"\n", start) + (not content.endswith(b"\n")):
+    line_count = content.count(b"\n", start) + (not content.endswith(b"\n"))
+    if len(table) + len(blank) != line_count:
         return None
-    surplus = pa.chunked_array([pa.repeat(pa.scalar("", TEXT), len(table))])
-    return Rows([*table.columns, surplus], layout.first_row + 1 + np.arange(len(table)))
+    if not has_surplus:
+        table = table.append_column("surplus", pa.repeat(pa.scalar("", TEXT), len(table)))
+    return Rows(table.columns, layout.first_row + 1 + np.delete(np.arange(line_count), blank))
 
 
 def _irregular_rows(body: io.BytesIO, layout: Layout, path: Path) -> Rows:
@@ -128,8 +146,7 @@ def _records(body: io.BytesIO, layout: Layout, path: Path) -> Iterator[tuple[int
     try:
         for cells in reader:
             if reader.line_num > lines_read + 1:
-                # A stray quote would swallow the rows below it unnoticed; the strict reader notices.
-                list(csv.reader([body.getvalue()[start : body.tell()].decode()], strict=True, **dialect))
+                _check_quoting(body.getvalue()[start : body.tell()].decode(), dialect)
             if len(cells) > width:
                 cells[width:] = ["".join(cells[width:])]
             else:
@@ -141,3 +158,10 @@ def _records(body: io.BytesIO, layout: Layout, path: Path) -> Iterator[tuple[int
             f"{path}, line {layout.first_row + lines_read + 1}: a quote opens a cell and does not close it ({error}). "
             'Inside a quoted cell, write a quote as "".'
         ) from error
+
+
+def _check_quoting(record: str, dialect: dict[str, Any]) -> None:
+    """Tell a cell of several lines from a stray quote, which would swallow the rows below it unnoticed."""
+    list(csv.reader([record], strict=True, **dialect))
+    if sum(is_like_checkin(line.split(dialect["delimiter"])) for line in record.split("\n")) > 1:
+        raise csv.Error("it runs over other check-ins")

@@ -13,7 +13,7 @@ HEAD_LINES = 200
 SNAP = ("user", "time", "latitude", "longitude", "poi")
 TSMC = ("user", "poi", "category_id", "category", "latitude", "longitude", "offset", "time")
 
-_DEGREES = re.compile(r"[-+−]?\d{1,3}([.,]\d+)?")
+_DEGREES = re.compile(r"[-+−]?\d{1,3}([.,]\d+)?([eE][+-]?\d+)?°?")
 _TIME = re.compile(r".*\d:\d\d.*|\d{9,19}([.,]\d+)?")
 
 
@@ -25,6 +25,8 @@ class Layout:
     """The number of lines above the data."""
     original_tsmc: bool = False
     """Whether this is TSMC2014 as published: Latin-1, with quotes that are plain text."""
+    stray_line: int | None = None
+    """A line above the header that is a check-in and not a title."""
 
 
 def find_layout(lines: Sequence[str], options: Options) -> Layout:
@@ -39,7 +41,12 @@ def find_layout(lines: Sequence[str], options: Options) -> Layout:
                 return published
     if roles < 2:  # the widest line makes the most useful "no such column" message
         mark, at, header = max(candidates, key=lambda candidate: len(candidate[2]))
-    return Layout(mark, header, at + 1)
+    above = (line for line, cells in enumerate(tables[mark][:at], 1) if roles > 2 and is_like_checkin(cells))
+    return Layout(mark, header, at + 1, stray_line=next(above, None))
+
+
+def is_like_checkin(cells: list[str]) -> bool:
+    return len(cells) >= len(SNAP) and any(map(_TIME.fullmatch, cells)) and any(map(_DEGREES.fullmatch, cells))
 
 
 def _published_layout(rows: list[list[str]], separator: str, lines: Sequence[str]) -> Layout | None:

@@ -69,7 +69,7 @@ def settle_times(
 ) -> tuple[Floats, Floats]:
     """Unix seconds and local offsets."""
     offset = _fixed_offsets(times, stated, options)
-    zone = np.where(stated.zone == "", options.timezone if poi_zones is None else poi_zones, stated.zone)
+    zone = np.where(stated.zone == "", (options.timezone or "") if poi_zones is None else poi_zones, stated.zone)
     ahead = times.offset.copy()
     if clock == "utc":
         ahead[np.isnan(ahead)] = 0
@@ -88,13 +88,19 @@ def settle_times(
     seconds = (whole * 1e6 + np.round(fraction * 1e6)) / 1e6
     open_rows = np.isnan(offset)
     offset[open_rows] = offsets_at(seconds[open_rows], zone[open_rows])
+    overruled = open_rows & (np.abs(times.offset) > 0) & (times.offset != offset)
+    if options.timezone is None and overruled.any():
+        logger.warning(
+            f"Times written with another offset than their POI's: {overruled.sum():,}. Local time is that of the POI; "
+            "--times_in local keeps the written offsets."
+        )
     return seconds, offset
 
 
 def _fixed_offsets(times: Times, stated: Stated, options: Options) -> Floats:
-    # A time in UTC says nothing about where it was taken; any other offset is that of the place.
-    is_local = np.isnan(stated.minutes) & (stated.zone == "") & (times.offset != 0) & (options.timezone is None)
-    return np.where(is_local, times.offset, stated.minutes)
+    # Exports often write all times in the zone of the exporting machine, so theirs is local only if the user says so.
+    is_local = np.isnan(stated.minutes) & (stated.zone == "") & (options.times_in == "local")
+    return np.where(is_local & (times.offset != 0), times.offset, stated.minutes)
 
 
 def _minutes(text: str) -> float | None:

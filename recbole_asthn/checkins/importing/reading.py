@@ -42,6 +42,9 @@ class Imported:
     """The visited POIs that have coordinates, sorted by id."""
     skipped: int
     """The number of bad rows left out under `skip_bad_rows`."""
+    users: int
+    revisits: int
+    """The number of check-ins at a POI where their user had been before."""
 
 
 def read_checkins(
@@ -62,10 +65,11 @@ def read_checkins(
 
     good = ~sheet.bad
     labels = {
-        role: as_labels(cells.filter(good))
+        role: as_labels(cells if good.all() else cells.filter(good))
         for role, cells in sheet.cells.items()
         if role in ("user", "poi", *DESCRIPTIONS)
     }
+    del sheet  # the text of every cell, and most of the memory in use
     user, poi = labels["user"], labels["poi"]
     check_limit(len(poi.values), MAX_POIS, "POIs")
     texts = {name: labels[role] for role, name in DESCRIPTIONS.items() if role in labels}
@@ -82,7 +86,9 @@ def read_checkins(
     order = _oldest_first(user, seconds)
     ids = {USER: user.values[user.codes[order]], POI: poi.values[poi.codes[order]]}
     visits = pd.DataFrame({**ids, TIME: seconds[order], OFFSET: offset[order]})
-    return Imported(visits, pois.dropna(subset=LATITUDE, ignore_index=True), int(sheet.bad.sum()))
+    revisits = len(visits) - len(pd.unique(user.codes * len(poi.values) + poi.codes))
+    located = pois.dropna(subset=LATITUDE, ignore_index=True)
+    return Imported(visits, located, len(good) - len(visits), len(user.values), revisits)
 
 
 def _open(source: str | Path | pd.DataFrame, options: Options, need_coordinates: bool) -> Sheet:

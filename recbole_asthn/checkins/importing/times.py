@@ -57,7 +57,7 @@ def _timestamps(cells: pa.Array) -> Times:
 
 def _counted(numbers: Floats, sheet: Sheet, options: Options) -> Times:
     if options.time_unit == "excel":
-        return Times(np.round((numbers - EXCEL_DAYS_TO_1970) * DAY), np.full(len(numbers), np.nan))
+        return Times(np.rint((numbers - EXCEL_DAYS_TO_1970) * DAY), np.full(len(numbers), np.nan))
     if options.time_unit is not None:
         return Times(numbers / PER_SECOND[options.time_unit], np.zeros(len(numbers)))
     seconds = np.full(len(numbers), np.nan)
