@@ -33,7 +33,7 @@ class Split:
 def split_checkins(checkins: Checkins, protocol: str, given: pd.DataFrame | None = None) -> Split:
     """Apply a protocol. `given` has the parts and trajectories that came with the files, in the table's order."""
     given = pd.DataFrame() if given is None else given
-    is_target = np.arange(len(checkins)) > checkins.first
+    is_target = np.ones(len(checkins), bool)
     if protocol == "last":
         part = _parts_by_user(checkins)
     elif protocol == "trajectory" and PART in given:
@@ -43,8 +43,10 @@ def split_checkins(checkins: Checkins, protocol: str, given: pd.DataFrame | None
     if protocol == "trajectory":
         train = part == TRAIN
         known = np.isin(checkins.user, checkins.user[train]) & np.isin(checkins.poi, checkins.poi[train])
-        is_target &= known & _ends_trajectory(checkins, part, given)
-    return Split(checkins, part, is_target & (part != TRAIN))
+        # As in GETNext and STHGCN, the other check-ins leave the histories too.
+        is_target = _ends_trajectory(checkins, part, given)[known]
+        checkins, part = checkins.select(known), part[known]
+    return Split(checkins, part, is_target & (part != TRAIN) & (np.arange(len(checkins)) > checkins.first))
 
 
 def _parts_by_user(checkins: Checkins) -> Ints:

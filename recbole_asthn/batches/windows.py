@@ -1,0 +1,114 @@
+"""Windows: runs of one user's check-ins from which one causal pass predicts many targets.
+
+A user's targets are cut into blocks of `window_size`, counted from the user's first check-in, and each block is read
+together with the `context_size` check-ins before it. What a target sees thus depends on its place in the history
+alone, so it scores the same in training, in evaluation and on its own.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from recbole_asthn.batches.base import Arrays, Inputs
+from recbole_asthn.checkins.table import Bools, Checkins, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """B windows of at most L steps, padded on the right, that predict N targets."""
+
+    start: Ints
+    """(B,) the first row of the check-in table that each window reads."""
+    stop: Ints
+    """(B,) its last target, which it does not read."""
+    window: Ints
+    """(N,) each target's window."""
+    step: Ints
+    """(N,) the step of the check-in just before each target."""
+
+    @cached_property
+    def real(self) -> Bools:
+        """(B, L) false on padding."""
+        length = self.stop - self.start
+        return np.arange(length.max()) < length[:, None]
+
+    @cached_property
+    def rows(self) -> Ints:
+        """(B, L) rows of the check-in table; padding repeats the window's last."""
+        return np.minimum(self.start[:, None] + np.arange(self.real.shape[1]), self.stop[:, None] - 1)
+
+
+def block_starts(checkins: Checkins, targets: Ints, size: int) -> Ints:
+    """The row just before the first target of each target's block. It identifies the block."""
+    first = checkins.first[targets]
+    return first + (targets - first - 1) // size * size
+
+
+def cut_windows(checkins: Checkins, targets: Ints, size: int, context: int, shared: bool = True) -> Windows:
+    """The windows of some targets. Without `shared`, every target gets a copy of its own."""
+    blocks = block_starts(checkins, targets, size)
+    window = np.arange(len(targets))
+    if shared:
+        blocks, window = np.unique(blocks, return_inverse=True)
+    start, stop = np.maximum(blocks - context, checkins.first[blocks]), np.zeros_like(blocks)
+    np.maximum.at(stop, window, targets)
+    return Windows(start, stop, window, targets - 1 - start[window])
+
+
+def pack(group: Ints, order: Ints, size: float, cost: Any = None) -> list[Ints]:
+    """Positions in `group`, as batches that keep each group whole and take the groups in `order`.
+
+    A batch ends once its groups have cost `size`; by default a group costs its number of members.
+    """
+    cost = (np.bincount(group) if cost is None else cost)[order]
+    batch = np.empty(len(order), np.int64)
+    batch[order] = (np.cumsum(cost) - cost) // size
+    positions = np.argsort(batch[group], kind="stable")
+    return np.split(positions, np.flatnonzero(np.diff(batch[group][positions])) + 1)
+
+
+class WindowInputs(Inputs):
+    """The arrays that every window model gets.
+
+    (B,): `user`. (B, L): `poi` (0 on padding), `gap` (seconds) and `hop` (km) since the previous check-in,
+    `week_hour` (local, from Monday 00:00) and `elapsed` (seconds since the window began).
+    (N,): `window`, `step`, and `last`, the index of that step in a flattened (B, L).
+    With `use_query_time`, also (N,): `query_gap` and `query_week_hour`, of the moment asked about.
+    """
+
+    def __init__(self, config: Any, training: Checkins) -> None:
+        super().__init__(config, training)
+        self.window_size, self.context_size = config["window_size"], config["context_size"]
+
+    def plan(self, checkins: Checkins, targets: Ints, size: int, rng: np.random.Generator | None) -> list[Ints]:
+        blocks, window = np.unique(block_starts(checkins, targets, self.window_size), return_inverse=True)
+        if rng is not None:
+            return pack(window, rng.permutation(len(blocks)), size)
+        # A window costs its steps as well as its targets, and in evaluation it may have only one target.
+        cost = np.bincount(window) + (self.window_size + self.context_size) / 16
+        return pack(window, np.arange(len(blocks)), size, cost)
+
+    def __call__(self, checkins: Checkins, targets: Ints, training: bool) -> Arrays:
+        return self.read(
+            checkins, targets, cut_windows(checkins, targets, self.window_size, self.context_size), training
+        )
+
+    def read(self, checkins: Checkins, targets: Ints, windows: Windows, training: bool) -> Arrays:
+        """A model that needs more arrays extends this."""
+        rows, real = windows.rows, windows.real
+        arrays = {
+            "user": self.user_rows(checkins.user[windows.start]),
+            "poi": checkins.poi[rows] * real,
+            "gap": checkins.gap[rows] * real,
+            "hop": checkins.hop[rows] * real,
+            "week_hour": checkins.week_hour[rows],
+            "elapsed": checkins.time[rows] - checkins.time[windows.start, None],
+            "window": windows.window,
+            "step": windows.step,
+            "last": windows.window * rows.shape[1] + windows.step,
+        }
+        if self.config["use_query_time"]:
+            arrays |= {"query_gap": checkins.gap[targets], "query_week_hour": checkins.week_hour[targets]}
+        return arrays

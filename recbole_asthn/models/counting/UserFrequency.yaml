@@ -1,0 +1,1 @@
+# Counting has no settings.

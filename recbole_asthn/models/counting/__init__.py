@@ -1,0 +1,1 @@
+"""Baselines that count a user's own visits."""

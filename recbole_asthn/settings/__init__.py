@@ -1,0 +1,6 @@
+"""Settings: where they come from and which are valid. Imports no torch, so that a mistake is refused at once."""
+
+from recbole_asthn.settings.layers import Settings, resolve
+from recbole_asthn.settings.parsing import parse_arguments, read_yaml
+
+__all__ = ["Settings", "parse_arguments", "read_yaml", "resolve"]
