@@ -25,7 +25,10 @@ def frame_sheet(frame: pd.DataFrame, options: Options, need_coordinates: bool) -
     columns += [level for level in levels if level.name is not None and level.name not in frame.columns]
     header = [str(column.name) for column in columns]
     found = find_columns(header, options, "The DataFrame", need_coordinates)
-    cells = {role: _from_pandas(columns[at]) for role, at in found.items()}
+    try:
+        cells = {role: _from_pandas(columns[at]) for role, at in found.items()}
+    except UnicodeEncodeError as error:
+        raise UserError(f"The DataFrame holds {error.object!r}, which is not valid Unicode.") from error
     return _sheet(header, found, cells, lambda row: f"The DataFrame, row {row} (index {frame.index[row]})")
 
 
@@ -66,6 +69,8 @@ def _sheet(
 def _plain(column: pa.Array | pa.ChunkedArray, name: str) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if pa.types.is_duration(column.type) or pa.types.is_float16(column.type):
+        raise UserError(f"The column {name!r} holds {column.type}. Convert it to text, ordinary numbers or times.")
     if not (is_number(column) or pa.types.is_timestamp(column.type)):
         try:
             column = pc.utf8_trim_whitespace(as_text(column))

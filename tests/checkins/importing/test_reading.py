@@ -47,6 +47,19 @@ def test_a_bad_row_of_a_dataframe_is_named_by_position_and_index():
         read_checkins(frame(user=[]))
 
 
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"time": pd.to_timedelta([1], unit="h")}, "'time' holds duration"),
+        ({"name": [["a", "b"]]}, "'name' holds list"),
+        ({"name": ["\ud800"]}, "not valid Unicode"),
+    ],
+)
+def test_a_column_of_the_wrong_kind_is_refused(columns, message):
+    with pytest.raises(UserError, match=message):
+        read_checkins(frame(**columns))
+
+
 def test_known_pois_need_no_coordinates():
     imported = read_checkins(frame(poi=[1, 2]).drop(columns=["lat", "lon"]), known_pois=KNOWN)
     assert imported.visits.values.tolist() == [["u", "1", MOMENT, 540], ["u", "2", MOMENT, 0]]
