@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from recbole_asthn.batches.base import Arrays, Inputs
-from recbole_asthn.checkins.table import Bools, Checkins, Ints
+from recbole_asthn.checkins.table import Bools, Checkins, Ints, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,24 @@ def pack(group: Ints, order: Ints, size: float, cost: Any = None) -> list[Ints]:
     return np.split(positions, np.flatnonzero(np.diff(batch[group][positions])) + 1)
 
 
+def pack_alike(group: Ints, width: Any, size: float, cost: Any, rng: np.random.Generator | None) -> list[Ints]:
+    """Like `pack`, with groups of about the same `width` together, so that little of a batch is padding."""
+    if rng is None:
+        return pack(group, np.argsort(width, kind="stable"), size, cost)
+    batches = pack(group, np.argsort(width * rng.lognormal(0, 0.1, len(width))), size, cost)
+    return [batches[index] for index in rng.permutation(len(batches))]
+
+
+def side_by_side(group: Ints) -> tuple[Ints, Ints]:
+    """Lay N members out by group: (G, T) positions, padded with 0, and (N,) indexes into that table flattened."""
+    order, count = np.argsort(group, kind="stable"), np.bincount(group)
+    flat = np.empty_like(group)
+    flat[order] = group[order] * count.max() + spans(np.zeros_like(count), count)
+    table = np.zeros(len(count) * count.max(), np.int64)
+    table[flat] = np.arange(len(group))
+    return table.reshape(len(count), -1), flat
+
+
 class WindowInputs(Inputs):
     """The arrays that every window model gets.
 
@@ -84,11 +102,11 @@ class WindowInputs(Inputs):
 
     def plan(self, checkins: Checkins, targets: Ints, size: int, rng: np.random.Generator | None) -> list[Ints]:
         blocks, window = np.unique(block_starts(checkins, targets, self.window_size), return_inverse=True)
-        if rng is not None:
-            return pack(window, rng.permutation(len(blocks)), size)
+        stop = np.zeros_like(blocks)
+        np.maximum.at(stop, window, targets)
+        length = stop - np.maximum(blocks - self.context_size, checkins.first[blocks])
         # A window costs its steps as well as its targets, and in evaluation it may have only one target.
-        cost = np.bincount(window) + (self.window_size + self.context_size) / 16
-        return pack(window, np.arange(len(blocks)), size, cost)
+        return pack_alike(window, length, size, np.maximum(np.bincount(window), length / 16), rng)
 
     def __call__(self, checkins: Checkins, targets: Ints, training: bool) -> Arrays:
         return self.read(

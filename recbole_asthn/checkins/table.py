@@ -67,6 +67,13 @@ class Pois:
     def density(self) -> Floats:
         return np.r_[0.0, geography.supply_density(self.points[1:])]
 
+    def nearest(self, count: int) -> Ints:
+        """(POIs, at most `count`) the POIs closest to each, nearest first. Each is among its own."""
+        from scipy.spatial import KDTree
+
+        places = range(1, min(count, len(self) - 1) + 1)
+        return KDTree(self.points[1:]).query(self.points, list(places), workers=-1)[1] + 1
+
     def km(self, a: Any, b: Any) -> Floats:
         """Great-circle distances between POI indexes. Broadcasts."""
         return geography.haversine_km(self.latitude[a], self.longitude[a], self.latitude[b], self.longitude[b])
