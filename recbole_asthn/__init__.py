@@ -8,8 +8,11 @@ from wrapt import register_post_import_hook
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "Recommender": "serving.recommender",
     "UserError": "errors",
+    "fit": "serving.loading",
     "import_checkins": "checkins.importing",
+    "load": "serving.loading",
     "train": "experiments.run",
 }
 __all__ = list(_EXPORTS)
