@@ -72,6 +72,8 @@ def read_model(folder: Path) -> tuple[Settings, Split, Tensors]:
     tensors, lists = read_tensors(folder / DATA)
     data = {name: tensor.numpy() for name, tensor in tensors.items()}
     data |= {name: np.array(values, dtype=object) for name, values in lists.items()}
+    if "user_ids" not in data:
+        raise _damaged(folder / DATA, "it holds no check-ins")
     pois = Pois(**{name: data[name] for name in POI_ARRAYS + POI_TEXTS})
     checkins = Checkins(**{name: data[name] for name in (*CHECKIN_ARRAYS, "user_ids")}, pois=pois)
     return settings, Split(checkins, data["part"], data["is_target"]), read_tensors(folder / WEIGHTS)[0]
