@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint browser
 
 demo: .venv/installed
 	$(BIN)/python run_recbole.py --model=ASTHN --dataset=demo
@@ -13,6 +13,11 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The scripts of the map's page, for its test in Chromium. The versions are those in serving/page.py.
+browser:
+	npm install --prefix .browser_cache --no-save --no-audit --no-fund --ignore-scripts \
+		leaflet@1.9.4 leaflet.markercluster@1.5.3
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

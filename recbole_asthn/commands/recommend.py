@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import logging
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +52,8 @@ def open_request(arguments: argparse.Namespace) -> tuple[Recommender, dict[str, 
     if (moment := read_moment(arguments.at, options)) and moment.is_local:
         logger.info("--at has no time zone, so it is read as each user's local time.")
     request = {"k": arguments.k, "history": arguments.history, "at": arguments.at}
-    return load(arguments.run, arguments.device), request | options
+    with redirect_stdout(sys.stderr):  # some of RecBole's models print while they are built
+        return load(arguments.run, arguments.device), request | options
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -9,8 +9,8 @@ from recbole_asthn.errors import UserError, unknown
 MODEL_FOLDER, MANIFEST = "model", "model.json"
 MAP_SUFFIXES = (".png", ".html")
 CASES = {
-    "long": "the longest move that is in the top 10",
-    "dense": "the move from the densest area that is in the top 10",
+    "long": "the top-10 hit with the longest move",
+    "dense": "the top-10 hit that starts in the densest area",
     "hit": "the surest first-place hit in working hours",
 }
 

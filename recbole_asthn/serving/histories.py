@@ -1,12 +1,11 @@
 """The check-ins that a saved model holds, joined with the ones that a request brings."""
 
 import logging
-import numbers
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from recbole_asthn.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 class Histories:
@@ -78,7 +77,7 @@ def as_ids(users: Any) -> list[str]:
     several = isinstance(users, Iterable) and not isinstance(users, str | bytes)
     if isinstance(users, pd.DataFrame) or not (given := list(users) if several else [users]):
         raise UserError("users takes one id or a list of ids, or None for everyone. Check-ins go in history=.")
-    whole = (int(user) if isinstance(user, numbers.Real) and user % 1 == 0 else user for user in given)
+    whole = (int(user) if isinstance(user, float | np.floating) and user % 1 == 0 else user for user in given)
     return list(dict.fromkeys(map(str, whole)))
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import random
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from recbole_asthn.checkins.importing import read_checkins
 from recbole_asthn.checkins.importing.options import Options
@@ -34,7 +38,8 @@ def _load(folder: Path, placement: Settings) -> Recommender:
         settings = resolve(saved)
     except UserError as error:
         raise UserError(f"{folder / MANIFEST} has settings that this version cannot use. {error}") from error
-    model, dataset = assembly.build_model(settings | placement, split)
+    with _same_random_state():
+        model, dataset = assembly.build_model(settings | placement, split)
     try:
         checkpoints.load_weights(model, weights)
     except RuntimeError as error:
@@ -72,6 +77,20 @@ def fit(
         recommender = _load(find_model(folder), placement={})
     recommender.settings, recommender.result = settings, result | {"config": settings}
     return recommender
+
+
+@contextmanager
+def _same_random_state() -> Iterator[None]:
+    """Building a model seeds the global generators, which a program that only loads one does not expect."""
+    import torch
+
+    before = random.getstate(), np.random.get_state(), torch.get_rng_state()
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])
+        torch.set_rng_state(before[2])
 
 
 def _placement(device: str | None) -> Settings:

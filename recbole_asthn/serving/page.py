@@ -31,15 +31,16 @@ _CLUSTER_ICON = f"""function (cluster) {{
 
 def draw_page(case: Case, tiles: bool = True) -> folium.Map:
     """With `tiles`, the browser fetches a street map from OpenStreetMap."""
-    page = folium.Map(tiles="OpenStreetMap" if tiles else None, control_scale=True)
+    page = folium.Map(tiles="OpenStreetMap" if tiles else None, control_scale=True, zoom_snap=0.25)
     page.options["maxZoom"] = MAX_ZOOM  # clustering needs one, and without tiles there is none
     # folium would also load jQuery, Bootstrap and icon fonts.
+    page.glyphicons_css = ""
     page.default_js, page.default_css = [("leaflet", f"{LEAFLET}leaflet.js")], [("style", f"{LEAFLET}leaflet.css")]
     corners = case.places(case.marked)
     page.fit_bounds([corners.min(0).tolist(), corners.max(0).tolist()], padding=(60, 60), max_zoom=17)
 
     for poi in case.visited[:MOST_VISITED]:
-        dot = {"radius": 4, "stroke": False, "fill_color": GREY, "fill_opacity": 0.8}
+        dot: dict[str, Any] = {"radius": 4, "stroke": False, "fill_color": GREY, "fill_opacity": 0.8}
         folium.CircleMarker(_place(case, poi), tooltip=_text(f"Visited: {case.label(poi)}"), **dot).add_to(page)
     group = MarkerCluster(icon_create_function=_CLUSTER_ICON, max_cluster_radius=40, show_coverage_on_hover=False)
     group.default_js = [("clusters", f"{CLUSTERS}leaflet.markercluster.js")]
@@ -71,7 +72,8 @@ def _place(case: Case, poi: int) -> list[float]:
 
 def _marker(case: Case, poi: int, kind: str, tooltip: str, **options: Any) -> folium.Marker:
     label = f"<b>{options['rank']}</b>" if "rank" in options else ""
-    icon = folium.DivIcon(ICONS[kind] + label, icon_size=(30, 30), class_name=f"mark {kind}")
+    shape = "" if label and poi in (case.current, case.truth) else ICONS[kind]  # the square or the star stands for it
+    icon = folium.DivIcon(shape + label, icon_size=(30, 30), class_name=f"mark {kind}")
     return folium.Marker(_place(case, poi), tooltip=_text(tooltip), icon=icon, **options)
 
 

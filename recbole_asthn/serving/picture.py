@@ -109,7 +109,8 @@ def _draw_places(axes: Axes, case: Case) -> None:
     mark(case.visited, "o", "Visited before", GREY, 4.5)
     if case.truth:
         axes.plot(*case.places(ends).T[::-1], "--", color=BLUE, lw=1.6, label=f"True move, {case.distance(case.truth)}")
-    mark(case.shown[leaders], "^", "Recommended, by rank", ORANGE, 14, "#7a4300")
+    # A recommendation at either end of the move has that end's mark, with its rank beside it.
+    mark([poi for poi in case.shown[leaders] if poi not in ends], "^", "Recommended, by rank", ORANGE, 14, "#7a4300")
     mark([case.current], "s", "Current POI", GREEN, 11, "white")
     if case.truth:
         mark([case.truth], "*", "True next POI", RED, 19, "white")

@@ -1,0 +1,111 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import recbole_asthn
+from recbole_asthn.cli import main
+from recbole_asthn.serving import recommender
+from tests.serving.town import counting, town
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_a_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counting().save("runs/town")
+
+
+def printed(capsys, *arguments, run="runs/town"):
+    capsys.readouterr()
+    assert main(["recommend", run, *arguments]) == 0
+    return capsys.readouterr()
+
+
+def test_the_table(capsys):
+    assert printed(capsys, "--user", "007", "-k", "2").out.splitlines() == [
+        "user_id      rank  venue_id      score  venue_category_name      latitude    longitude    distance_km",
+        "---------  ------  ----------  -------  ---------------------  ----------  -----------  -------------",
+        "007             1  home              3  Home                      0.00000      1.00000           2.00",
+        "007             2  work              2  Office                    0.00000      1.01799           0.00",
+    ]
+
+
+def test_csv_and_json_are_whole_across_batches(capsys, monkeypatch):
+    monkeypatch.setattr(recommender, "ROWS_PER_BATCH", 3)
+    lines = printed(capsys, "--all", "-k", "1", "--format", "csv").out.splitlines()
+    assert lines[:2] == [
+        "user_id,rank,venue_id,score,venue_category_name,latitude,longitude,distance_km",
+        "007,1,home,3.0,Home,0.0,1.0,2.0",
+    ]
+    assert [line.split(",")[0] for line in lines[1:]] == ["007", "7", "NA", "brief"]
+    records = json.loads(printed(capsys, "--all", "-k", "1", "--format", "json", "--explain").out)
+    assert [record["user_id"] for record in records] == ["007", "7", "NA", "brief"]
+    assert (records[2]["score"], records[2]["reason"]) == (2, "visited 2 times, last on 2024-01-06, the current place")
+
+
+def test_a_history_is_read_with_the_flags_of_import(capsys):
+    Path("today.csv").write_text(
+        "wer;poi;time\nx;zoo;03/02/2024 10:00\nx;moon;03/02/2024 11:00\nx;cafe;04/02/2024 9:00"
+    )
+    flags = ["--history", "today.csv", "--user_column", "wer", "--day_first", "--timezone", "UTC"]
+    output = printed(capsys, "--user", "x", "--user", "7", "-k", "1", "--format=csv", "--at", "2024-02-04", *flags)
+    assert [line.split(",")[:3] for line in output.out.splitlines()[1:]] == [["x", "1", "zoo"], ["7", "1", "work"]]
+    assert "does not know (1): 'moon'" in output.err
+
+
+def test_names_stay_text_in_every_format(capsys):
+    name = '=1+1,"x"\n\x1b[2J'
+    recbole_asthn.fit(town({"home": name}), "UserFrequency").save("named")
+    table, text, records = (
+        printed(capsys, "--user", "007", "-k", "1", "--format", form, run="named").out
+        for form in ("table", "csv", "json")
+    )
+    assert table.splitlines()[2].endswith(r'=1+1,"x" \x1b[2J')
+    assert next(csv.DictReader(io.StringIO(text)))["venue_name"] == f"'{name}"
+    assert json.loads(records)[0]["venue_name"] == name
+
+
+def test_the_output_says_that_query_time_is_used(capsys):
+    counting(use_query_time=True).save("timed")
+    output = printed(capsys, "--user", "7", "-k", "1", "--at", "2024-01-05 20:00", run="timed")
+    assert output.out.splitlines()[2].endswith("2024-01-05T20:00:00+00:00")
+    assert output.err.splitlines() == [
+        "--at has no time zone, so it is read as each user's local time.",
+        "UserFrequency on town, WITH QUERY TIME: the ranking is for a visit at query_time.",
+    ]
+
+
+def test_an_unknown_user_prints_one_error_and_no_results(capsys):
+    assert main(["recommend", "runs/town", "--user", "8", "-k", "1", "--format", "json"]) == 2
+    assert capsys.readouterr() == (
+        "",
+        "error: Unknown user '8'. Give a new user's check-ins with --history. "
+        "The model's users have ids such as '007', '7', 'NA'.\n",
+    )
+
+
+def test_mistakes_are_refused_before_torch_loads():
+    mistakes = {
+        "recommend nowhere --all": "There is no folder nowhere",
+        "recommend runs --all": f"Did you mean {Path('runs/town')}?",
+        "recommend runs/town --all -k 0": "k must be",
+        "recommend runs/town --all --history absent.csv": "There is no file absent.csv",
+        "recommend runs/town --all --at soon": "not a date and time",
+        "recommend runs/town --all --timezone Europe/Pari": "Did you mean 'Europe/Paris'",
+        "recommend runs/town --all --device tpu": "cpu, cuda or cuda:N",
+        "recommend runs/town --all --explian": "Did you mean '--explain'",
+        "map runs/town --user 7 --output case.gif": "ends in .png or .html",
+        "map runs/town --case long --next --output case.png": "takes no --history, --at or --next",
+    }
+    script = (
+        "import sys; from recbole_asthn.cli import main\n"
+        "print({main(line.split()) for line in sys.argv[1:]}, 'torch' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, *mistakes], capture_output=True, text=True, check=True)
+    assert done.stdout == "{2} False\n"
+    for line, cause in zip(done.stderr.splitlines(), mistakes.values(), strict=True):
+        assert cause in line
