@@ -10,6 +10,7 @@ PROGRESS = "resume.safetensors"
 COUNTERS = ("cur_step", "best_valid_score", "best_epoch", "epoch_seconds", "valid_seconds")
 # What may differ between a run and its continuation.
 MAY_CHANGE = {"epochs", "stopping_step", "max_seconds", "data_path", "output_dir", "use_gpu", "gpu_id", "show_progress"}
+MAY_CHANGE |= {"state", "checkpoint_dir"}
 
 
 def save_progress(trainer: Any) -> None:
