@@ -10,10 +10,12 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "Recommender": "serving.recommender",
     "UserError": "errors",
+    "benchmark": "experiments.benchmark",
     "fit": "serving.loading",
     "import_checkins": "checkins.importing",
     "load": "serving.loading",
     "train": "experiments.run",
+    "tune": "experiments.tune",
 }
 __all__ = list(_EXPORTS)
 

@@ -1,0 +1,11 @@
+title: Ablation of Haunt
+datasets: [foursquare_nyc]
+seeds: [1, 2, 3]
+metrics: [recall@1, recall@10, ndcg@10]
+models:
+  Haunt:
+    variants:
+      w/o memory: {use_memory: false}
+      w/o exploration: {use_exploration: false}
+      w/o context: {use_context: false}
+      w/o categories: {use_categories: false}

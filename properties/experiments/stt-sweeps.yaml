@@ -1,0 +1,14 @@
+# The STT paper's Figures 4 to 7, on a small city. For its own: --datasets foursquare_nyc foursquare_tky gowalla.
+title: Hidden size, decay rates and negatives of STT
+datasets: [foursquare_pho]
+seeds: [1]
+metrics: [recall@5, recall@10]
+headline: recall@10
+models:
+  STT:
+    sweeps:
+      - hidden_size: [10, 20, 30, 40, 50, 60, 70, 80, 90, 100]
+      - T0: [0.5e5, 1e5, 1.5e5, 2e5, 2.5e5, 3e5, 3.5e5, 4e5, 4.5e5, 5e5]
+      # The paper tries 20 to 200 and names no unit. These are km, and reach from a few streets to its whole range.
+      - S0: [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200]
+      - r: [1, 10, 20, 30, 40, 50]

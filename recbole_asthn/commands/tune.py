@@ -1,0 +1,28 @@
+"""`recbole-asthn tune`."""
+
+import argparse
+import sys
+
+from recbole_asthn.commands.experiment_arguments import add_shared, keywords
+
+SEARCH = ["model", "dataset", "protocol", "valid_metric"]
+UNPRINTED = ["hit_time_limit", "error", "property_file"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_shared(parser, ray_default="local")
+    parser.add_argument("--trials", type=int, metavar="N", help="points to try for each model, in place of the file's")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from recbole_asthn.experiments.tune import tune
+
+    trials = tune(**keywords(arguments))
+    for (model, dataset, protocol, metric), search in trials.groupby(SEARCH, sort=False):
+        table = search.drop(columns=SEARCH + UNPRINTED).dropna(axis=1, how="all")
+        print(f"{model} on {dataset}, protocol {protocol}, by validation {metric}")
+        print(table.to_markdown(index=False, tablefmt="simple", floatfmt=".4g"))
+        for winner in search[search["property_file"] != ""].itertuples():
+            print(f"Trial {winner.trial} wins: {winner.property_file}\n")
+    if (trials["status"] != "finished").any():
+        sys.exit("Some trials failed; the CSV file of their search says why. The same command tries them again.")

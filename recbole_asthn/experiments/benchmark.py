@@ -1,0 +1,67 @@
+"""Models x datasets x settings x seeds, and the reports on them."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from recbole_asthn.experiments.data import DataCache
+from recbole_asthn.experiments.execution.cluster import BATCH_SIZE, Cluster
+from recbole_asthn.experiments.execution.process import one_by_one
+from recbole_asthn.experiments.execution.remote import as_tasks
+from recbole_asthn.experiments.execution.schedule import unfinished, work_through
+from recbole_asthn.experiments.folders import output_folders
+from recbole_asthn.experiments.outcomes import Outcome
+from recbole_asthn.experiments.plan import Selection, derived_rows, main_rows
+from recbole_asthn.experiments.reports.writing import PAGE, write_reports
+from recbole_asthn.experiments.specification import Source, read_experiment
+
+logger = logging.getLogger(__name__)
+
+
+def benchmark(
+    experiment: Source,
+    output_dir: str | Path | None = None,
+    *,
+    runs_dir: str | Path | None = None,
+    models: Sequence[str] = (),
+    datasets: Sequence[str] = (),
+    protocols: Sequence[str] = (),
+    seeds: Sequence[int] = (),
+    report_only: bool = False,
+    ray_address: str | None = None,
+    cpus_per_run: int = 1,
+    gpus_per_run: float | None = None,
+    max_parallel: int | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Do as `recbole-asthn benchmark` does with a file or a mapping, and return the content of `results.csv`.
+
+    A failed run raises nothing: see the `status` column. `attrs["output_dir"]` is the folder of the reports.
+    """
+    cluster = Cluster(ray_address, cpus_per_run, gpus_per_run, max_parallel)
+    plan = read_experiment(experiment)
+    folder, runs_dir = output_folders(plan.name, output_dir, runs_dir)
+    main = main_rows(plan, Selection(models, datasets, protocols, seeds, settings))
+    rows = [row for each in main for row in (each, *derived_rows(plan, each))]
+    cache = DataCache()
+    runs = {row: row.runs(cache, runs_dir) for row in rows}
+    folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made is better found now than hours later
+
+    # Every row gets its first seed before any gets its second, so that an early report is a whole table.
+    by_seed = sorted((pair for each in runs.values() for pair in enumerate(each)), key=lambda pair: pair[0])
+    waiting = unfinished(run for _, run in by_seed)
+    if waiting and not report_only:
+        if ray_address is None:
+            work_through(waiting, one_by_one)
+        else:
+            with cluster.connected() as resources:
+                work_through(waiting, partial(as_tasks, cluster=cluster, resources=resources), BATCH_SIZE)
+
+    results = write_reports(folder, plan, [Outcome(row, runs[row]) for row in rows])
+    logger.info(f"Wrote {folder / PAGE}, and report.md, table.tex and results.csv beside it.")
+    results.attrs["output_dir"] = folder
+    return results

@@ -1,0 +1,1 @@
+"""Executing runs: each in a process of its own, here or on Ray."""

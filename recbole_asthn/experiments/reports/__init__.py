@@ -1,0 +1,1 @@
+"""A benchmark's reports. `compose` decides what they say; one module per format decides how."""

@@ -1,0 +1,66 @@
+"""Every figure of a benchmark, unrounded, as DataFrames for the CSV files."""
+
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from recbole_asthn.experiments.comparisons import Section
+from recbole_asthn.experiments.outcomes import Outcome
+from recbole_asthn.experiments.specification import METRICS
+
+IDENTITY = ["dataset", "protocol", "use_query_time", "model", "variant"]
+TEST_COLUMNS = ["comparison", "metric", "reference", "gain", "difference", "low", "high", "p", "adjusted_p", "verdict"]
+# Column -> where it is in `result.json`.
+FIGURES: dict[str, tuple[str, ...]] = (
+    {name: ("test", name) for name in ("targets", *METRICS)}
+    | {f"{kind}_{name}": ("test", kind, name) for kind in ("revisit", "new") for name in ("targets", *METRICS)}
+    | {f"valid_{name}": ("valid", name) for name in METRICS}
+    | {name: (name,) for name in ("parameters", "epochs", "best_epoch", "peak_memory_mb")}
+    | {f"{name}_seconds": ("seconds", name) for name in ("epoch", "train", "evaluate", "total")}
+)
+
+
+def results_frame(sections: list[Section]) -> pd.DataFrame:
+    """A line for each row of the tables, with means over seeds."""
+    return pd.DataFrame(
+        _identity(outcome)
+        | {"status": outcome.status, "seeds": len(outcome.results), "failed_seeds": len(outcome.failures)}
+        | {"hit_time_limit": outcome.hit_time_limit}
+        | {column: outcome.mean(*path) for column, path in FIGURES.items()}
+        | {f"{metric}_std": outcome.std("test", metric) for metric in METRICS}
+        for section in sections
+        for outcome in section.outcomes
+    )
+
+
+def runs_frame(sections: list[Section]) -> pd.DataFrame:
+    """A line for each run, with its folder."""
+    return pd.DataFrame(
+        _identity(outcome)
+        | {"seed": run.settings["seed"], "status": outcome.status_of(run), "error": outcome.failures.get(run, "")}
+        | {metric: outcome.results.get(run, {}).get("test", {}).get(metric) for metric in METRICS}
+        | {"folder": str(run.folder)}
+        for section in sections
+        for outcome in section.outcomes
+        for run in outcome.runs
+    )
+
+
+def comparisons_frame(sections: list[Section]) -> pd.DataFrame:
+    """A line for each paired test."""
+    lines = [
+        _identity(outcome)
+        | {"comparison": comparison.kind, "metric": metric, "reference": contrast.reference.row.label}
+        | {"gain": contrast.gain, "difference": contrast.difference.mean, "verdict": contrast.difference.verdict}
+        | asdict(contrast.difference)
+        for section in sections
+        for comparison in section.comparisons
+        for (outcome, metric), contrast in comparison.contrasts.items()
+    ]
+    return pd.DataFrame(lines, columns=IDENTITY + TEST_COLUMNS)
+
+
+def _identity(outcome: Outcome) -> dict[str, Any]:
+    row = outcome.row
+    return {key: row.settings.get(key) for key in IDENTITY} | {"model": row.name, "variant": row.variant}

@@ -1,0 +1,160 @@
+"""Ablation bars, sweep curves, and accuracy against training time."""
+
+import io
+import warnings
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from recbole_asthn.experiments.comparisons import Comparison, Contrast
+from recbole_asthn.experiments.outcomes import Outcome
+from recbole_asthn.experiments.plan import shown
+from recbole_asthn.experiments.reports.cells import marks, metric_name
+from recbole_asthn.experiments.reports.document import one_line
+from recbole_asthn.experiments.specification import Experiment
+
+BLUE, PALE, ORANGE, GREY = "#0b62a4", "#9cc3e0", "#d55e00", "#6b7682"
+WIDTH = 7.0
+SHORTEST_SECONDS = 0.1  # a log axis has no zero
+STYLE: Any = {
+    "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+    "text.usetex": False,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e8ec",
+    "legend.frameon": False,
+}
+
+Plot = Callable[[Figure, Experiment, Comparison], None]
+
+
+def png(plot: Plot, title: str, subtitle: str, experiment: Experiment, comparison: Comparison) -> bytes:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure = Figure((WIDTH, 4.2), layout="constrained")
+        plot(figure, experiment, comparison)
+        figure.suptitle(f"{_short(title, 75)}\n{_short(subtitle, 75)}", fontsize=11)
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=150)
+    return buffer.getvalue()
+
+
+def ablation_bars(figure: Figure, experiment: Experiment, comparison: Comparison) -> None:
+    """Bars start at zero, where a small gap cannot be seen, so the paired differences stand beside them."""
+    outcomes, metric = comparison.finished, experiment.headline
+    tests = {y: c.difference for y, o in enumerate(outcomes) if (c := comparison.contrasts.get((o, metric)))}
+    figure.set_figheight(1.7 + 0.36 * len(outcomes))
+    bars, *rest = figure.subplots(1, 2 if tests else 1, sharey=True, squeeze=False)[0]
+    means, stds = _means_and_stds(outcomes, "test", metric)
+    colours = [BLUE if outcome.row.kind == "main" else PALE for outcome in outcomes]
+    drawn = bars.barh(range(len(outcomes)), means, 0.66, xerr=stds, color=colours, ecolor=GREY)
+    bars.bar_label(drawn, [f"{mean:.4f}" for mean in means], padding=4, fontsize=9)
+    bars.set_yticks(range(len(outcomes)), [_label(outcome, outcome.row.variant) for outcome in outcomes])
+    bars.set(xlabel=f"{metric_name(metric)} (± std over seeds)", xlim=(0, 1.3 * max(means + stds) or 1))
+    bars.invert_yaxis()
+    for gaps in rest:
+        for y, test in tests.items():
+            colour = ORANGE if test.significant else GREY
+            gaps.plot([test.low, test.high], [y, y], color=colour)
+            gaps.plot(test.mean, y, "o", color=colour, markerfacecolor=colour if test.significant else "white")
+        gaps.axvline(0, color=BLUE, linewidth=1)
+        gaps.locator_params("x", nbins=4)
+        gaps.tick_params(left=False)
+        gaps.spines.left.set_visible(False)
+        gaps.set_xlabel("Difference, 95% interval\n(hollow: within noise)")
+        gaps.grid(axis="x")
+
+
+def sweep_curves(figure: Figure, experiment: Experiment, comparison: Comparison) -> None:
+    """The first setting of the grid runs along the axis; the others make one line for each combination."""
+    key, *others = comparison.outcomes[0].row.point
+    lines = defaultdict(list)
+    for outcome in comparison.finished:
+        lines[", ".join(f"{other}={shown(outcome.row.point[other])}" for other in others)].append(outcome)
+    values = {shown(outcome.row.point[key]): outcome.row.point[key] for outcome in comparison.finished}
+    numeric = all(type(value) in (int, float) for value in values.values())
+    places = values if numeric else {text: position for position, text in enumerate(values)}
+    panels = figure.subplots(1, 2, sharex=True)
+    for axes, part in zip(panels, ("valid", "test"), strict=True):
+        handles = []
+        for outcomes in lines.values():
+            outcomes.sort(key=lambda outcome: places[shown(outcome.row.point[key])])
+            x = [places[shown(outcome.row.point[key])] for outcome in outcomes]
+            means, stds = _means_and_stds(outcomes, part, experiment.headline)
+            handles.append(axes.errorbar(x, means, stds, fmt="o-", markersize=4, color=None if others else BLUE))
+        if numeric and 0 < 100 * min(values.values()) <= max(values.values()):
+            _log_x(axes)
+        if not numeric or len(places) <= 6:
+            axes.set_xticks(list(places.values()), [_short(text, 12) for text in places])
+        if max(map(len, places)) > 4:
+            axes.tick_params("x", labelrotation=45)
+        axes.set_title({"valid": "Validation", "test": "Test"}[part], fontsize=10, color=GREY)
+        axes.set_xlabel(key)
+        axes.grid()
+    contrasts = {o: c for (o, metric), c in comparison.contrasts.items() if metric == experiment.headline}
+    if contrasts and not others:
+        _noise_bars(panels[1], {places[shown(o.row.point[key])]: c for o, c in contrasts.items()}, experiment.headline)
+    span = max(np.ptp(axes.get_ylim()) for axes in panels)  # one scale, so that slopes can be compared
+    for axes in panels:
+        axes.set_ylim(np.mean(axes.get_ylim()) + np.array([-span, span]) / 2)
+    panels[0].set_ylabel(f"{metric_name(experiment.headline)} (± std over seeds)")
+    if others:
+        figure.legend(handles, [_short(text, 40) for text in lines], loc="outside lower center", ncols=3, fontsize=9)
+
+
+def _noise_bars(axes: Any, contrasts: dict[float, Contrast], metric: str) -> None:
+    level = next(iter(contrasts.values())).reference.mean("test", metric)
+    axes.axhline(level, color=GREY, linestyle="--", linewidth=1)
+    for x, contrast in contrasts.items():
+        axes.vlines(x, level + contrast.difference.low, level + contrast.difference.high, PALE, linewidth=5, zorder=1)
+    note = "Dashed: the best setting on validation. Pale bars: 95% interval of the difference from it."
+    axes.figure.supxlabel(note, fontsize=9, color=GREY)
+
+
+def accuracy_against_time(figure: Figure, experiment: Experiment, comparison: Comparison) -> None:
+    """Points carry numbers and the names stand in a legend, because close names would cover each other."""
+    outcomes = sorted(comparison.finished, key=lambda outcome: -outcome.mean("test", experiment.headline))
+    figure.set_figheight(max(4.2, 1.2 + 0.22 * len(outcomes)))
+    axes, handles = figure.subplots(), []
+    means, stds = _means_and_stds(outcomes, "test", experiment.headline)
+    seconds = [max(outcome.mean("seconds", "train"), SHORTEST_SECONDS) for outcome in outcomes]
+    for position, outcome in enumerate(outcomes):
+        colour = GREY if outcome.row.name in experiment.baselines else BLUE
+        x, y, layer = seconds[position], means[position], 2 + 2 * (len(outcomes) - position)
+        axes.errorbar(x, y, stds[position], color=colour)
+        handles += axes.plot(x, y, "o", color=colour, markersize=13, markeredgecolor="white", zorder=layer)
+        axes.text(x, y, str(position + 1), color="white", ha="center", va="center_baseline", size=8, zorder=layer + 1)
+    _log_x(axes)
+    axes.set_xlim(10 ** np.floor(np.log10(min(seconds))) / 1.5, 10 ** np.ceil(np.log10(max(seconds))) * 1.5)
+    axes.margins(y=0.1)
+    axes.set_xlabel(f"Seconds of training and validation ({SHORTEST_SECONDS} at least)")
+    axes.set_ylabel(f"{metric_name(experiment.headline)} (± std over seeds)")
+    axes.grid()
+    names = [f"{position}  {_label(outcome)}" for position, outcome in enumerate(outcomes, 1)]
+    axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), markerscale=0.6, fontsize=9, handlelength=1)
+
+
+def _log_x(axes: Any) -> None:
+    """With plain numbers: the usual labels are mathematical text, which is switched off."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _means_and_stds(outcomes: list[Outcome], *path: str) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([o.mean(*path) for o in outcomes]), np.nan_to_num([o.std(*path) for o in outcomes])
+
+
+def _label(outcome: Outcome, text: str = "") -> str:
+    return f"{_short(text or outcome.row.label, 30)} {marks(outcome)}".strip()
+
+
+def _short(text: str, width: int) -> str:
+    text = one_line(text)
+    return text if len(text) <= width else f"{text[: width - 1]}…"

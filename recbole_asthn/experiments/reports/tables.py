@@ -1,0 +1,122 @@
+"""The tables of a report."""
+
+from recbole_asthn.experiments.comparisons import Comparison, Section
+from recbole_asthn.experiments.outcomes import Outcome
+from recbole_asthn.experiments.reports import cells
+from recbole_asthn.experiments.reports.cells import MISSING, metric_name, number
+from recbole_asthn.experiments.reports.document import Cell, Column, Table
+from recbole_asthn.experiments.specification import Experiment, Published
+
+MODEL = Column("Model", numeric=False)
+
+
+def accuracy_table(experiment: Experiment, section: Section, comparison: Comparison) -> Table:
+    """The main table, with each contender's gain below it and published figures beside it."""
+    outcomes, contrasts = comparison.outcomes, comparison.contrasts
+    columns = [MODEL, *(Column(metric_name(metric)) for metric in experiment.metrics)]
+    rows = [[cells.row_name(outcome), *figures] for outcome, figures in _figures(experiment, outcomes)]
+    footer = [
+        [Cell(f"Gain of {outcome.row.label}"), *(cells.gain(contrasts.get((outcome, m))) for m in experiment.metrics)]
+        for outcome in outcomes
+        if any(tested is outcome for tested, _ in contrasts)
+    ]
+    notes = cells.mark_notes(outcomes)
+    if footer:
+        notes.insert(0, "Gain: over the best baseline in the column; * where the paired test tells it from noise.")
+    place = section.dataset, section.protocol, section.use_query_time
+    published = [p for p in experiment.published if (p.dataset, p.protocol, p.use_query_time) == place]
+    table = Table("Accuracy", columns, rows, footer, notes)
+    return _with_published(table, published) if published else table
+
+
+def paired_table(experiment: Experiment, comparison: Comparison) -> Table:
+    rows = [
+        [Cell(outcome.row.label), Cell(contrast.reference.row.label), *cells.paired_test(contrast)]
+        for (outcome, metric), contrast in comparison.contrasts.items()
+        if metric == experiment.headline
+    ]
+    columns = [MODEL, Column("Best baseline", numeric=False), *_test_columns(experiment)]
+    return Table("Paired test", columns, rows)
+
+
+def study_table(experiment: Experiment, comparison: Comparison) -> Table:
+    """An ablation or a sweep, with each row's paired test beside its figures."""
+    outcomes, first = comparison.outcomes, comparison.outcomes[0]
+    references = {contrast.reference for contrast in comparison.contrasts.values()}
+    rows = []
+    for outcome, figures in _figures(experiment, outcomes):
+        test = cells.paired_test(comparison.contrasts.get((outcome, experiment.headline)))
+        test[-1] = Cell("reference") if outcome in references else test[-1]
+        rows.append([cells.row_name(outcome, outcome.row.variant), Cell(number(outcome.valid_score)), *figures, *test])
+    columns = [
+        Column("Variant" if comparison.kind == "ablation" else "Setting", numeric=False),
+        Column(f"Valid {'/'.join(dict.fromkeys(metric_name(outcome.valid_metric) for outcome in outcomes))}"),
+        *(Column(metric_name(metric)) for metric in experiment.metrics),
+        *_test_columns(experiment),
+    ]
+    reference = f"the full {first.row.name}" if comparison.kind == "ablation" else "the best setting on validation"
+    notes = [f"The reference is {reference}."] if references else []
+    return Table(study_title(comparison), columns, rows, notes=notes + cells.mark_notes(outcomes))
+
+
+def study_title(comparison: Comparison) -> str:
+    row = comparison.outcomes[0].row
+    return f"Ablation of {row.name}" if comparison.kind == "ablation" else f"{row.name} by {' and '.join(row.point)}"
+
+
+def details_table(experiment: Experiment, outcomes: list[Outcome]) -> Table:
+    name = metric_name(experiment.headline)
+    entries = {
+        f"{name}, revisits": (".4f", "test", "revisit", experiment.headline),
+        f"{name}, first visits": (".4f", "test", "new", experiment.headline),
+        "Parameters": (",.0f", "parameters"),
+        "Epochs": (".0f", "epochs"),
+        "s an epoch": (",.1f", "seconds", "epoch"),
+        "Training s": (",.1f", "seconds", "train"),
+        "Peak MB": (",.0f", "peak_memory_mb"),
+    }
+    rows = [
+        [cells.row_name(outcome), *(Cell(number(outcome.mean(*path), form)) for form, *path in entries.values())]
+        for outcome in outcomes
+    ]
+    return Table("Revisits, first visits and cost", [MODEL, *map(Column, entries)], rows)
+
+
+def _figures(experiment: Experiment, outcomes: list[Outcome]) -> list[tuple[Outcome, tuple[Cell, ...]]]:
+    columns = [cells.metric_column(outcomes, metric) for metric in experiment.metrics]
+    return list(zip(outcomes, zip(*columns, strict=True), strict=True))
+
+
+def _test_columns(experiment: Experiment) -> list[Column]:
+    difference = f"Δ {metric_name(experiment.headline)} [95% interval]"
+    return [Column(difference), Column("Adjusted p"), Column("Verdict", numeric=False)]
+
+
+def _with_published(table: Table, published: list[Published]) -> Table:
+    """Published figures take no part in the styling or the tests. A model that was not run gets a row for them."""
+    notes = list(dict.fromkeys(entry.note for entry in published))
+    metrics = list(dict.fromkeys(metric for entry in published for metric in entry.figures))
+
+    def quoted(model: str) -> Cell:
+        quotes = (
+            " / ".join(f"{entry.figures[m]:.4f}".removesuffix("0") if m in entry.figures else MISSING for m in metrics)
+            + f" ({notes.index(entry.note) + 1})"
+            for entry in published
+            if entry.model == model
+        )
+        return Cell("; ".join(quotes))
+
+    measured = [row[0].text for row in table.rows]
+    others = dict.fromkeys(entry.model for entry in published if entry.model not in measured)
+    rows = table.rows + [[Cell(model), *[Cell(MISSING)] * (len(table.columns) - 1)] for model in others]
+    return Table(
+        table.title,
+        [*table.columns, Column(f"Published {' / '.join(map(_short, metrics))}", numeric=False)],
+        [[*row, quoted(row[0].text)] for row in rows],
+        [[*row, Cell("")] for row in table.footer],
+        table.notes + [f"({position}) {note}" for position, note in enumerate(notes, 1)],
+    )
+
+
+def _short(metric: str) -> str:
+    return metric_name(metric).replace("Recall", "R").replace("NDCG", "N")

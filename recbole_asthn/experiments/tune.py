@@ -1,0 +1,125 @@
+"""Searching each model's space on validation, and writing the winner as a property file."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from recbole_asthn.errors import UserError
+from recbole_asthn.experiments.data import FILE_KEYS, FILTER_KEYS, DataCache
+from recbole_asthn.experiments.execution.cluster import BATCH_SIZE, LOCAL, Cluster, import_ray
+from recbole_asthn.experiments.execution.remote import as_trials
+from recbole_asthn.experiments.execution.schedule import unfinished, work_through
+from recbole_asthn.experiments.folders import output_folders
+from recbole_asthn.experiments.outcomes import Outcome
+from recbole_asthn.experiments.plan import Row, Selection, main_rows
+from recbole_asthn.experiments.spaces import Space, candidates, extremes
+from recbole_asthn.experiments.specification import Source, read_experiment
+from recbole_asthn.experiments.store import COSMETIC, slug, write_frame, write_text
+from recbole_asthn.settings import resolve
+from recbole_asthn.settings.checks import checked
+
+logger = logging.getLogger(__name__)
+
+# Trials that differ in these would not be scored alike.
+UNSEARCHABLE = (*FILE_KEYS, *FILTER_KEYS, "valid_metric", "use_query_time")
+
+
+def tune(
+    experiment: Source,
+    output_dir: str | Path | None = None,
+    *,
+    runs_dir: str | Path | None = None,
+    models: Sequence[str] = (),
+    datasets: Sequence[str] = (),
+    protocols: Sequence[str] = (),
+    seeds: Sequence[int] = (),
+    trials: int | None = None,
+    ray_address: str | None = None,
+    cpus_per_run: int = 1,
+    gpus_per_run: float | None = None,
+    max_parallel: int | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Do as `recbole-asthn tune` does with a file or a mapping, and return a line for each trial.
+
+    The winner of each search has the path of its property file in the `property_file` column.
+    """
+    cluster = Cluster(ray_address or LOCAL, cpus_per_run, gpus_per_run, max_parallel)
+    plan = read_experiment(experiment)
+    trials = plan.trials if trials is None else checked("trials", trials, 8, "[1,10000]")
+    folder, runs_dir = output_folders(f"tune-{plan.name}", output_dir, runs_dir)
+    main = main_rows(plan, Selection(models, datasets, protocols, seeds, settings))
+    import_ray()
+    searches = {row: _trials(row, space, trials) for row in main if (space := plan.models[row.name].space)}
+    if not searches:
+        raise UserError("There is nothing to tune. Give a model a `space`, such as {learning_rate: [0.001, 0.003]}.")
+    paths = {
+        row: folder / f"{slug(row.name, row.settings['dataset'], row.settings['protocol'])}.yaml" for row in searches
+    }
+    if len({str(path).lower() for path in paths.values()}) < len(paths):
+        raise UserError(
+            "Two searches would write the same property file. Make their names differ in letters or digits."
+        )
+    cache = DataCache()
+    runs = {row: row.runs(cache, runs_dir, test=False) for rows in searches.values() for row in rows}
+    folder.mkdir(parents=True, exist_ok=True)
+
+    if waiting := unfinished(chain(*runs.values())):
+        with cluster.connected() as resources:
+            work_through(waiting, partial(as_trials, cluster=cluster, resources=resources), BATCH_SIZE)
+
+    frames = [_conclude([Outcome(row, runs[row]) for row in rows], paths[start]) for start, rows in searches.items()]
+    return pd.concat(frames, ignore_index=True)
+
+
+def _trials(start: Row, space: Space, limit: int | None) -> list[Row]:
+    """The model's own settings come first, so the winner is never worse than they are on validation."""
+    for key in space.keys() & set(UNSEARCHABLE):
+        raise UserError(f"{key} cannot be in a space: the trials' scores could not be compared.")
+    for point in extremes(space):
+        start.changed("trial", point)
+    rows = [replace(start, kind="trial", point={key: start.settings.get(key) for key in space})]
+    for point in candidates(space, limit):
+        if len(rows) == limit:
+            break
+        row = start.changed("trial", point)
+        if all(row.settings != other.settings for other in rows):
+            rows.append(row)
+    return rows
+
+
+def _conclude(outcomes: list[Outcome], path: Path) -> pd.DataFrame:
+    """Write the winner of one search, and its trials beside it. A trial needs all its seeds to win."""
+    complete = [outcome for outcome in outcomes if outcome.status == "finished"]
+    winner = max(complete, key=lambda outcome: outcome.valid_score, default=None)
+    if winner:
+        write_text(path, _property_file(winner, len(complete)))
+        logger.info(f"Wrote {path}")
+    frame = pd.DataFrame(
+        {"model": outcome.row.name, **{key: outcome.row.settings[key] for key in ("dataset", "protocol")}}
+        | {"trial": number, "status": outcome.status, "valid_metric": outcome.valid_metric}
+        | {"valid_score": outcome.valid_score, "train_seconds": outcome.mean("seconds", "train")}
+        | {"hit_time_limit": outcome.hit_time_limit, "error": next(iter(outcome.failures.values()), "")}
+        | {"property_file": str(path) if outcome is winner else ""}
+        | outcome.row.point
+        for number, outcome in enumerate(outcomes, 1)
+    )
+    write_frame(path.with_suffix(".csv"), frame)
+    return frame
+
+
+def _property_file(winner: Outcome, trials: int) -> str:
+    """What was searched, and all else that differs from the defaults: enough to train the winner again."""
+    settings = winner.runs[0].settings
+    named = {key: settings[key] for key in ("model", "dataset")}
+    defaults = resolve(named)
+    changed = {key: value for key, value in settings.items() if value != defaults[key] and key not in COSMETIC}
+    comment = f"# Best of {trials} trials on validation: {winner.valid_metric} {winner.valid_score:.4f}.\n"
+    return comment + yaml.safe_dump(named | changed | winner.row.point, sort_keys=False, default_flow_style=False)

@@ -1,0 +1,50 @@
+"""Finished runs with ranks of our choosing, so that reports can be checked against arithmetic."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from recbole_asthn.experiments.data import DataCache
+from recbole_asthn.experiments.plan import Selection, derived_rows, main_rows
+from recbole_asthn.experiments.specification import read_experiment
+
+CACHE = DataCache()
+
+
+def rows_of(content, **selection):
+    experiment = read_experiment(content)
+    main = main_rows(experiment, Selection(**selection))
+    return [row for each in main for row in (each, *derived_rows(experiment, each))]
+
+
+def runs_of(content, runs_dir, **selection):
+    """(label, protocol, seed) -> run."""
+    return {
+        (row.label, row.settings["protocol"], run.settings["seed"]): run
+        for row in rows_of(content, **selection)
+        for run in row.runs(CACHE, runs_dir)
+    }
+
+
+def finish(run, ranks, valid=0.5, **changes):
+    """One user for each rank. The first half are revisits."""
+    ranks = np.array(ranks)
+
+    def figures(rank):
+        found = {"targets": len(rank), "mrr": np.mean(1 / rank), "mean_dist@10": 2.0, "mean_density@10": 30.0}
+        for k in (1, 5, 10, 20):
+            found |= {f"recall@{k}": np.mean(rank <= k), f"ndcg@{k}": np.mean((rank <= k) / np.log2(rank + 1))}
+        return found
+
+    half = len(ranks) // 2
+    result = {
+        "test": figures(ranks) | {"revisit": figures(ranks[:half]), "new": figures(ranks[half:])},
+        "valid": dict.fromkeys(figures(ranks), valid),
+        "seconds": {"epoch": 2.0, "train": 8.0, "evaluate": 1.0, "total": 10.0},
+        "machine": {"device": "test CPU", "threads": 1},
+        "versions": {"recbole-asthn": "0"},
+    } | {"parameters": 1234, "epochs": 4, "best_epoch": 3, "peak_memory_mb": 500.0, "hit_time_limit": False}
+    run.folder.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame({"user_id": range(len(ranks)), "rank": ranks}).to_csv(run.folder / "ranks.csv", index=False)
+    (run.folder / "result.json").write_text(json.dumps(result | changes))
