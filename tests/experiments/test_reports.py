@@ -67,7 +67,7 @@ def test_the_main_table(folder):
     text = (folder / "report.md").read_text(encoding="utf-8")
     assert (
         "| Model | Recall@1 | Recall@10 | Published MRR |\n"
-        "| --- | --: | --: | --- |\n"
+        "| --- | --- | --- | --- |\n"
         "| Pop † | 0.1000 | <u>0.6900</u> | 0.900 (1) |\n"
         "| BPR †‡§ | <u>0.2000</u> | 0.3000 |  |\n"
         "| GRU4Rec | failed | failed |  |\n"

@@ -15,7 +15,7 @@ class Cell:
 @dataclass(frozen=True)
 class Column:
     title: str
-    numeric: bool = True
+    flush_right: bool = True
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def _float(chapter: Chapter, table: Table) -> str:
         r"\centering\small",
         rf"\caption{{{escape(f'{table.title}: {chapter.title}.')}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
+        rf"\begin{{tabular}}{{{''.join('r' if column.flush_right else 'l' for column in table.columns)}}}",
         r"\toprule",
         _row([Cell(column.title) for column in table.columns]),
         r"\midrule",

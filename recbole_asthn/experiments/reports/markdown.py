@@ -30,7 +30,7 @@ def escape(text: str) -> str:
 def _table(table: Table) -> str:
     lines = [
         [escape(column.title) for column in table.columns],
-        ["--:" if column.numeric else "---" for column in table.columns],
+        ["--:" if column.flush_right else "---" for column in table.columns],
         *([_cell(cell) for cell in row] for row in table.rows + table.footer),
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -57,6 +57,7 @@ def ablation_bars(figure: Figure, experiment: Experiment, comparison: Comparison
     bars.bar_label(drawn, [f"{mean:.4f}" for mean in means], padding=4, fontsize=9)
     bars.set_yticks(range(len(outcomes)), [_label(outcome, outcome.row.variant) for outcome in outcomes])
     bars.set(xlabel=f"{metric_name(metric)} (± std over seeds)", xlim=(0, 1.3 * max(means + stds) or 1))
+    bars.locator_params("x", nbins=5, prune="upper")
     bars.invert_yaxis()
     for gaps in rest:
         for y, test in tests.items():

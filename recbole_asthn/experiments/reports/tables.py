@@ -7,13 +7,13 @@ from recbole_asthn.experiments.reports.cells import MISSING, metric_name, number
 from recbole_asthn.experiments.reports.document import Cell, Column, Table
 from recbole_asthn.experiments.specification import Experiment, Published
 
-MODEL = Column("Model", numeric=False)
+MODEL = Column("Model", flush_right=False)
 
 
 def accuracy_table(experiment: Experiment, section: Section, comparison: Comparison) -> Table:
     """The main table, with each contender's gain below it and published figures beside it."""
     outcomes, contrasts = comparison.outcomes, comparison.contrasts
-    columns = [MODEL, *(Column(metric_name(metric)) for metric in experiment.metrics)]
+    columns = [MODEL, *_metric_columns(experiment)]
     rows = [[cells.row_name(outcome), *figures] for outcome, figures in _figures(experiment, outcomes)]
     footer = [
         [Cell(f"Gain of {outcome.row.label}"), *(cells.gain(contrasts.get((outcome, m))) for m in experiment.metrics)]
@@ -35,7 +35,7 @@ def paired_table(experiment: Experiment, comparison: Comparison) -> Table:
         for (outcome, metric), contrast in comparison.contrasts.items()
         if metric == experiment.headline
     ]
-    columns = [MODEL, Column("Best baseline", numeric=False), *_test_columns(experiment)]
+    columns = [MODEL, Column("Best baseline", flush_right=False), *_test_columns(experiment)]
     return Table("Paired test", columns, rows)
 
 
@@ -49,9 +49,9 @@ def study_table(experiment: Experiment, comparison: Comparison) -> Table:
         test[-1] = Cell("reference") if outcome in references else test[-1]
         rows.append([cells.row_name(outcome, outcome.row.variant), Cell(number(outcome.valid_score)), *figures, *test])
     columns = [
-        Column("Variant" if comparison.kind == "ablation" else "Setting", numeric=False),
+        Column("Variant" if comparison.kind == "ablation" else "Setting", flush_right=False),
         Column(f"Valid {'/'.join(dict.fromkeys(metric_name(outcome.valid_metric) for outcome in outcomes))}"),
-        *(Column(metric_name(metric)) for metric in experiment.metrics),
+        *_metric_columns(experiment),
         *_test_columns(experiment),
     ]
     reference = f"the full {first.row.name}" if comparison.kind == "ablation" else "the best setting on validation"
@@ -87,9 +87,14 @@ def _figures(experiment: Experiment, outcomes: list[Outcome]) -> list[tuple[Outc
     return list(zip(outcomes, zip(*columns, strict=True), strict=True))
 
 
+def _metric_columns(experiment: Experiment) -> list[Column]:
+    """Flush left, so that the means line up whether or not a ± follows."""
+    return [Column(metric_name(metric), flush_right=False) for metric in experiment.metrics]
+
+
 def _test_columns(experiment: Experiment) -> list[Column]:
     difference = f"Δ {metric_name(experiment.headline)} [95% interval]"
-    return [Column(difference), Column("Adjusted p"), Column("Verdict", numeric=False)]
+    return [Column(difference), Column("Adjusted p"), Column("Verdict", flush_right=False)]
 
 
 def _with_published(table: Table, published: list[Published]) -> Table:
@@ -111,7 +116,7 @@ def _with_published(table: Table, published: list[Published]) -> Table:
     rows = table.rows + [[Cell(model), *[Cell(MISSING)] * (len(table.columns) - 1)] for model in others]
     return Table(
         table.title,
-        [*table.columns, Column(f"Published {' / '.join(map(_short, metrics))}", numeric=False)],
+        [*table.columns, Column(f"Published {' / '.join(map(_short, metrics))}", flush_right=False)],
         [[*row, quoted(row[0].text)] for row in rows],
         [[*row, Cell("")] for row in table.footer],
         table.notes + [f"({position}) {note}" for position, note in enumerate(notes, 1)],
