@@ -98,7 +98,7 @@ class Case:
         pois = self.checkins.pois
         name, category = pois.names[poi] or pois.ids[poi], pois.category_names[pois.category[poi]]
         if not category:
-            return printable(name)
+            return printable(pois.names[poi] or f"POI {name}")
         # An id says less than a category does, and a label may be cut short.
         return printable(f"{name} ({category})" if pois.names[poi] else f"{category} ({name})")
 
