@@ -94,6 +94,7 @@ class WindowInputs(Inputs):
     `week_hour` (local, from Monday 00:00) and `elapsed` (seconds since the window began).
     (N,): `window`, `step`, and `last`, the index of that step in a flattened (B, L).
     With `use_query_time`, also (N,): `query_gap` and `query_week_hour`, of the moment asked about.
+    In training, if the model has the setting `recency_power`, also (N,): `importance`, a weight for each loss.
     """
 
     def __init__(self, config: Any, training: Checkins) -> None:
@@ -129,4 +130,14 @@ class WindowInputs(Inputs):
         }
         if self.config["use_query_time"]:
             arrays |= {"query_gap": checkins.gap[targets], "query_week_hour": checkins.week_hour[targets]}
+        if training and self.config["recency_power"] is not None:
+            arrays["importance"] = self._importance[targets]
         return arrays
+
+    @cached_property
+    def _importance(self) -> np.ndarray:
+        """A user's latest targets count most, which also keeps heavy users from drowning out the rest."""
+        user = self.training.user
+        later = np.searchsorted(user, user, "right") - 1 - np.arange(len(user))
+        weight = (1 + later / 16) ** -self.config["recency_power"]
+        return weight / weight.mean()

@@ -59,7 +59,10 @@ def read_atomic(folder: Path, renames: Mapping[str, str] | None = None) -> tuple
         visits = _read(whole, *inter, renames)
     item = folder / f"{folder.name}.item"
     pois = _read(item, [POI, LATITUDE, LONGITUDE], [CATEGORY, NAME], renames)
-    return visits, pois.drop_duplicates(POI, ignore_index=True)
+    pois = pois.drop_duplicates([POI, LATITUDE, LONGITUDE], ignore_index=True)
+    if len(twice := pois[POI][pois[POI].duplicated()]):
+        raise UserError(f"{item} puts {twice.iloc[0]!r} at two places. Keep one row for each POI.")
+    return visits, pois
 
 
 def _read(path: Path, required: list[str], optional: list[str], renames: Mapping[str, str]) -> pd.DataFrame:

@@ -16,6 +16,15 @@ def at_steps(states: Tensor, flat_index: Tensor) -> Tensor:
     return states.flatten(0, 1).index_select(0, flat_index.flatten()).unflatten(0, flat_index.shape)
 
 
+def squared_km(a: Tensor, b: Tensor) -> Tensor:
+    """Squared straight-line distances between (3, ...) Cartesian points, which broadcast."""
+    squared = (a[0] - b[0]).square_()
+    for axis in (1, 2):
+        apart = a[axis] - b[axis]
+        squared.addcmul_(apart, apart)
+    return squared
+
+
 class Dropout(nn.Module):
     """Dropout that draws one random byte per element, several times faster on a CPU than torch's own.
 

@@ -51,6 +51,7 @@ allowed:
   topk: "[1,1000]"
   embedding_size: "[1,4096]"
   hidden_size: "[1,4096]"
+  recency_power: "[0,4]"
   window_size: "[1,1024]"
   context_size: "[0,1024]"
   max_history: "[1,8192]"

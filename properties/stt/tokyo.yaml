@@ -1,0 +1,15 @@
+# STT with its paper's settings for Tokyo (sections 5.4 and 5.7).
+model: STT
+embedding_size: 50
+hidden_size: 60
+context_size: 99
+T0: 3.5e+5
+S0: 0.4  # km. The paper says 20 with no unit; see docs/stt.md.
+negatives: uniform
+r: 10  # The paper's best value is lost with its figure.
+learning_rate: 0.0003
+epochs: 50
+stopping_step: 50
+dropout_prob: 0.0
+recency_power: 0.0
+weight_average: 0.0

@@ -1,0 +1,88 @@
+"""ASTHN's batches: G users' hypergraphs, read out of DGL as padded incidence matrices, and the windows over them."""
+
+from typing import Any
+
+import numpy as np
+
+from recbole_asthn.batches.base import Arrays
+from recbole_asthn.batches.windows import WindowInputs, block_starts, cut_windows, pack_alike, side_by_side
+from recbole_asthn.checkins.table import Checkins, Ints, spans
+from recbole_asthn.hypergraphs import VIEWS, build_hypergraphs
+
+# In evaluation: enough vertices to keep the cores busy, and few enough to stay in their cache.
+VERTICES_PER_BATCH = 4096
+PAIRS_PER_BATCH = 2**21
+
+
+class AsthnInputs(WindowInputs):
+    """In training, `windows_per_graph` windows share hypergraphs made from the user's training check-ins.
+
+    Otherwise each target has its own, made from the check-ins before it. With K vertices at most, this adds:
+    `vertex_poi` (G, K), 0 on padding; `time_incidence` and `space_incidence` (G, K, K); `hour_incidence`
+    (G, K, 24); `hour_weight` (G, 24); `vertex` (B, L), each step's index into the flattened (G, K); `members`
+    (G, T), the targets of each graph, and `member` (N,), each target's index into that table flattened. In training:
+    `label` (N,), the target's vertex.
+    """
+
+    def __init__(self, config: Any, training: Checkins) -> None:
+        super().__init__(config, training)
+        self.span = self.window_size * config["windows_per_graph"]
+
+    def _graphs(self, checkins: Checkins, targets: Ints, training: bool) -> tuple[Ints, Ints, Ints]:
+        """Each target's graph, and the range of check-ins that each graph is made from."""
+        limit = self.config["max_history"]
+        if training:
+            anchor, graph = np.unique(block_starts(checkins, targets, self.span), return_inverse=True)
+            user_end = np.searchsorted(checkins.user, checkins.user[anchor], "right")
+            end = np.minimum(user_end, np.maximum(anchor + self.span + 1, checkins.first[anchor] + limit))
+        else:
+            anchor, graph, end = block_starts(checkins, targets, self.window_size), np.arange(len(targets)), targets
+        return graph, np.maximum(checkins.first[anchor], np.minimum(end - limit, anchor - self.context_size)), end
+
+    def plan(self, checkins: Checkins, targets: Ints, size: int, rng: np.random.Generator | None) -> list[Ints]:
+        graph, begin, end = self._graphs(checkins, targets, rng is not None)
+        first_visits = np.r_[0, np.cumsum(~checkins.revisit)]
+        vertices = np.minimum(first_visits[end] - first_visits[checkins.first[begin]], end - begin)
+        cost = np.maximum(np.bincount(graph), size * vertices**2 / PAIRS_PER_BATCH)
+        if rng is None:
+            cost = np.maximum(cost, size * vertices / VERTICES_PER_BATCH)
+        return pack_alike(graph, vertices, size, cost, rng)
+
+    def __call__(self, checkins: Checkins, targets: Ints, training: bool) -> Arrays:
+        graph, begin, end = self._graphs(checkins, targets, training)
+        hypergraphs = build_hypergraphs(checkins, begin, end, self.config["k"])
+        windows = cut_windows(checkins, targets, self.window_size, self.context_size, shared=training)
+        arrays = self.read(checkins, targets, windows, training) | incidence_matrices(hypergraphs)
+        arrays["members"], arrays["member"] = side_by_side(graph)
+
+        vertex_poi, poi_count = arrays["vertex_poi"], len(checkins.pois)
+        cells = np.flatnonzero(vertex_poi)
+        keys = cells // vertex_poi.shape[1] * poi_count + vertex_poi.flat[cells]
+
+        def cell_of(graph: Ints, rows: Ints) -> Ints:
+            return cells[np.searchsorted(keys, graph * poi_count + checkins.poi[rows])]
+
+        graph_of_window = np.empty_like(windows.start)
+        graph_of_window[windows.window] = graph
+        arrays["vertex"] = cell_of(graph_of_window[:, None], windows.rows)
+        if training:
+            arrays["label"] = cell_of(graph, targets) % vertex_poi.shape[1]
+        return arrays
+
+
+def incidence_matrices(hypergraphs: Any) -> Arrays:
+    """A batched heterograph as dense arrays, one slice per graph."""
+    count = hypergraphs.batch_num_nodes("poi").numpy()
+    width, place = count.max(), spans(np.zeros_like(count), count)
+    cell = np.repeat(np.arange(len(count)), count) * width + place
+    vertex_poi = np.zeros((len(count), width), np.int64)
+    vertex_poi.flat[cell] = hypergraphs.nodes["poi"].data["id"].numpy()
+    arrays = {"vertex_poi": vertex_poi, "hour_weight": hypergraphs.nodes["hour"].data["weight"].numpy().reshape(-1, 24)}
+    for view in VIEWS:
+        vertex, hyperedge = (nodes.numpy() for nodes in hypergraphs.edges(etype=f"in_{view}"))
+        edges = hypergraphs.batch_num_nodes(view).numpy()
+        matrix = np.zeros((len(count), width, edges.max()), np.uint8)
+        row_start = cell * edges.max() - np.repeat(np.cumsum(edges) - edges, count)
+        matrix.reshape(-1)[row_start[vertex] + hyperedge] = 1
+        arrays[f"{view}_incidence"] = matrix
+    return arrays

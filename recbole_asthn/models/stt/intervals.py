@@ -1,0 +1,29 @@
+"""Spatiotemporal interval encoding (section 4.1.2): a decay factor, a bin, and the bin's sinusoidal code."""
+
+import torch
+from torch import Tensor, nn
+
+
+class IntervalEncoding(nn.Module):
+    """TIE or SIE. With the decay factor (TDF, SDF) `f = 1 - exp(-x / scale)`; without it, `f = x / scale`."""
+
+    codes: Tensor
+
+    def __init__(self, bins: int, size: int, scale: float, decay: bool) -> None:
+        super().__init__()
+        self.bins, self.scale, self.decay = bins, scale, decay
+        dimension = torch.arange(size)
+        angle = torch.arange(bins)[:, None] / 10_000 ** (dimension // 2 * 2 / size)
+        self.register_buffer("codes", torch.where(dimension % 2 == 0, angle.sin(), angle.cos()), persistent=False)
+
+    def bin(self, interval: Tensor, dtype: torch.dtype = torch.int64) -> Tensor:
+        """floor(f x bins), in the shape of `interval`."""
+        if self.decay:
+            scaled = (interval * (-1 / self.scale)).clamp_(min=-20).exp_().mul_(-self.bins).add_(self.bins)
+        else:
+            scaled = interval * (self.bins / self.scale)
+        return scaled.clamp_(max=self.bins - 1).to(dtype)
+
+    def forward(self, interval: Tensor) -> Tensor:
+        """(...) intervals -> (..., d) codes."""
+        return nn.functional.embedding(self.bin(interval), self.codes)

@@ -1,0 +1,81 @@
+"""Spatiotemporal matching (section 4.3), without its POIs x steps x d tensor."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from recbole_asthn.models.layers import squared_km
+from recbole_asthn.models.stt.intervals import IntervalEncoding
+
+
+@dataclass
+class Trajectories:
+    """B windows of L steps, each asked about at T of them."""
+
+    poi: Tensor
+    """(B, L)"""
+    hidden: Tensor
+    """(B, L, h) the LSTM's states."""
+    intervals: Tensor
+    """(B, L, 2d) [TIE; SIE]."""
+    attention: Tensor
+    """(B, T, L) alpha, zero on the steps that a query does not see."""
+    lag: Tensor
+    """(B, T, L) steps back from each query."""
+    seen: Tensor
+    """(B, T, L)"""
+
+
+class SpatiotemporalMatching(nn.Module):
+    """score(v) = sum_t W_S[t] <proj([alpha_t h_t; TIE_t / m; SIE_t / m]), [e_v; SIE(distance(v, poi_t))]>.
+
+    There are m steps, and t counts back from the latest. `proj` is linear, so each step gives two terms, one for
+    h_t and one for its intervals, that only need a weight per query. A term's distance half is a table by bin.
+    """
+
+    points: Tensor
+
+    def __init__(self, hidden_size: int, size: int, length: int, sie: IntervalEncoding, points: Tensor) -> None:
+        super().__init__()
+        self.from_hidden = nn.Linear(hidden_size, 2 * size, bias=False)
+        self.from_intervals = nn.Linear(2 * size, 2 * size)
+        self.step_weight = nn.Parameter(torch.ones(length))
+        self.sie = sie
+        self.register_buffer("points", points.T.contiguous(), persistent=False)
+
+    def forward(self, steps: Trajectories, embeddings: Tensor, candidates: Tensor | None) -> Tensor:
+        """(B, T, C) scores of (B, C) candidates, or (B, T, V) of all POIs."""
+        lag = steps.lag.clamp(0, len(self.step_weight) - 1)
+        step_weight = self.step_weight.expand(*lag.shape[:2], -1).gather(2, lag)
+        uniform = steps.seen / steps.seen.sum(2, keepdim=True)
+        weight = torch.cat([step_weight * steps.attention, step_weight * uniform], 2)  # (B, T, 2L)
+        terms = torch.cat([self.from_hidden(steps.hidden), self.from_intervals(steps.intervals)], 1)
+        for_poi, for_distance = terms.chunk(2, dim=2)
+        query, by_bin = weight @ for_poi, for_distance @ self.sie.codes.T  # (B, T, d), (B, 2L, bins)
+        if candidates is not None:
+            by_poi = query @ F.embedding(candidates, embeddings).mT
+            return by_poi + self._by_step(weight, by_bin, steps.poi, self.points[:, candidates])
+        if self.training:
+            return query @ embeddings.T + self._by_step(weight, by_bin, steps.poi, self.points[:, None])
+        return query @ embeddings.T + torch.stack(list(map(self._by_place, weight, by_bin, steps.poi)))
+
+    def _bins(self, a: Tensor, b: Tensor, dtype: torch.dtype) -> Tensor:
+        """Distance bins between (3, ...) points, which broadcast."""
+        return self.sie.bin(squared_km(a, b).sqrt_(), dtype)
+
+    def _by_step(self, weight: Tensor, by_bin: Tensor, poi: Tensor, points: Tensor) -> Tensor:
+        """One look-up per step and candidate, shared by all queries: the cheap way when there are many."""
+        bins = self._bins(self.points[:, poi, None], points[:, :, None], torch.int64)  # (B, L, C)
+        looked_up = by_bin.unflatten(1, (2, -1)).gather(3, bins[:, None].expand(-1, 2, -1, -1))
+        return weight @ looked_up.flatten(1, 2)
+
+    def _by_place(self, weight: Tensor, by_bin: Tensor, poi: Tensor) -> Tensor:
+        """For one window, merge the steps at each POI first: the cheap way when all POIs are ranked."""
+        places, place = poi.unique(return_inverse=True)
+        tables = weight.new_zeros(len(places), self.sie.bins, len(weight))
+        tables.index_add_(0, place.repeat(2), by_bin[:, :, None] * weight.T[:, None])
+        rows = self._bins(self.points[:, :, None], self.points[:, None, places], torch.int32)  # (V, places)
+        rows += torch.arange(len(places), device=poi.device, dtype=torch.int32) * self.sie.bins
+        return F.embedding_bag(rows, tables.flatten(0, 1), mode="sum").T
