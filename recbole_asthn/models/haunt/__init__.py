@@ -1,0 +1,1 @@
+"""Haunt: memory of a user's visits plus exploration of all POIs. `docs/haunt.md` gives the method."""

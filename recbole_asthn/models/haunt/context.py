@@ -1,0 +1,53 @@
+"""The context vector, which steers memory and exploration."""
+
+import math
+
+import torch
+from recbole.data.interaction import Interaction
+from torch import Tensor, nn
+
+from recbole_asthn.checkins.table import HOUR
+from recbole_asthn.models.layers import Dropout, at_steps, embedding
+
+BUMPS, WAVES = 12, 10
+
+
+def bumps(x: Tensor, highest: float) -> Tensor:
+    """(...) -> (..., BUMPS) overlapping triangles along log(1 + x), from 0 to `highest`."""
+    position = (x.log1p() * ((BUMPS - 1) / highest)).clamp(max=BUMPS - 1)
+    return (1 - (position[..., None] - torch.arange(BUMPS, device=x.device)).abs()).relu()
+
+
+def moment(gap: Tensor, week_hour: Tensor) -> Tensor:
+    """(...) seconds since the last check-in and local hours -> (..., BUMPS + WAVES + 7)."""
+    angle = week_hour[..., None] * (2 * math.pi / 24) * torch.arange(1, WAVES // 2 + 1, device=gap.device)
+    weekday = (week_hour // 24)[..., None] == torch.arange(7, device=gap.device)
+    return torch.cat([bumps(gap * (30 / HOUR), 10), angle.sin() / 2, angle.cos() / 2, weekday], -1)
+
+
+class Context(nn.Module):
+    """A GRU over the latest check-ins, a summary of the user's memory, and the moment asked about -> (N, h)."""
+
+    def __init__(self, categories: int, hidden: int, summary: int, dropout: float, use_query_time: bool) -> None:
+        super().__init__()
+        self.step = nn.Linear(2 * BUMPS + WAVES + 8, hidden)
+        self.category = embedding(categories, hidden)
+        self.gru = nn.GRU(hidden, hidden, batch_first=True)
+        self.summary = nn.Linear(summary, hidden)
+        self.query = nn.Linear(BUMPS + WAVES + 7, hidden) if use_query_time else None
+        self.mix = nn.Sequential(
+            nn.LayerNorm(hidden), nn.Linear(hidden, 2 * hidden), nn.GELU(), nn.Linear(2 * hidden, hidden)
+        )
+        self.dropout = Dropout(dropout)
+
+    def forward(self, batch: Interaction, categories: Tensor, summary: Tensor) -> Tensor:
+        circumstances = [
+            moment(batch["gap"], batch["week_hour"]),
+            bumps(batch["hop"] * 20, 7),
+            batch["revisit"][..., None],
+        ]
+        steps = self.step(torch.cat(circumstances, 2)) + self.dropout(self.category(categories))
+        context = at_steps(steps + self.gru(steps)[0], batch["last"]) + self.summary(summary)
+        if self.query:
+            context = context + self.query(moment(batch["query_gap"], batch["query_week_hour"]))
+        return context + self.mix(context)

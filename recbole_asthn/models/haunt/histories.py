@@ -1,0 +1,76 @@
+"""The histories behind a batch, laid end to end for the compiled passes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from recbole_asthn.checkins.table import HOUR, Checkins, Floats, Ints, spans
+
+compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+class Histories(NamedTuple):
+    """B histories, one per window. A user's distinct POIs are numbered, as slots, in order of first visit."""
+
+    bounds: Ints
+    """(B + 1,) history b is the visits `bounds[b]:bounds[b + 1]`."""
+    user: Ints
+    """(B,) as the model knows them."""
+    own_start: Ints
+    """(B,) slot s of history b is the POI `own[own_start[b] + s]`."""
+    own: Ints
+    slot: Ints
+    """This and the rest: one entry per visit."""
+    hours: Floats
+    gap_hours: Floats
+    week_hour: Floats
+
+
+class Queries(NamedTuple):
+    """N targets. Each is paired with every POI that its user has visited so far."""
+
+    order: Ints
+    """(N,) the targets by history and, within one, by time."""
+    bounds: Ints
+    """(B + 1,) history b is asked about by `order[bounds[b]:bounds[b + 1]]`."""
+    current: Ints
+    """(N,) the visit just before each target."""
+    pair_bounds: Ints
+    """(N + 1,) target n has the pairs `pair_bounds[n]:pair_bounds[n + 1]`, one per slot."""
+    gap_hours: Floats
+    """(N,) of the moment asked about; empty without `use_query_time`."""
+    week_hour: Floats
+
+
+def lay_out(
+    checkins: Checkins, targets: Ints, window: Ints, begin: Ints, stop: Ints, user: Ints, use_query_time: bool
+) -> tuple[Histories, Queries]:
+    """History b is the check-ins `begin[b]:stop[b]`, and `window` gives each target's history."""
+    rows, bounds = spans(begin, stop), np.r_[0, np.cumsum(stop - begin)]
+    history = np.repeat(np.arange(len(begin)), stop - begin)
+    place, keys = pd.factorize(history * len(checkins.pois) + checkins.poi[rows])
+    own_start = place[bounds[:-1]]
+    histories = Histories(
+        bounds,
+        user,
+        own_start,
+        keys % len(checkins.pois),
+        place - own_start[history],
+        checkins.time[rows] / HOUR,
+        checkins.gap[rows] / HOUR,
+        checkins.week_hour[rows],
+    )
+    current = bounds[window] + targets - 1 - begin[window]
+    slots = np.maximum.accumulate(place)[current] + 1 - own_start[window]
+    asked = targets if use_query_time else targets[:0]
+    queries = Queries(
+        np.argsort(current, kind="stable"),
+        np.r_[0, np.cumsum(np.bincount(window))],
+        current,
+        np.r_[0, np.cumsum(slots)],
+        checkins.gap[asked] / HOUR,
+        checkins.week_hour[asked],
+    )
+    return histories, queries

@@ -1,0 +1,119 @@
+"""Haunt's batches: windows for the context, and the evidence for each target's own and shortlisted POIs."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+import torch
+
+from recbole_asthn.batches.base import Arrays
+from recbole_asthn.batches.windows import WindowInputs, Windows, block_starts, pack
+from recbole_asthn.checkins.table import Checkins, Ints, spans
+from recbole_asthn.models.base import EXCLUDED
+from recbole_asthn.models.haunt.crowd import count_crowd
+from recbole_asthn.models.haunt.exploration import EVIDENCE, Findings, Pool, empty_pool, explore
+from recbole_asthn.models.haunt.histories import lay_out
+from recbole_asthn.models.haunt.memory import TIMINGS, kernel_count, remember
+from recbole_asthn.models.haunt.sampling import sample_rest
+
+PAIRS_PER_BATCH = 2**17
+
+
+class HauntInputs(WindowInputs):
+    """With P pairs of a target and one of its user's own POIs, and shortlists of M, this adds:
+
+    (P,) `owner` (the target) and `own` (the POI); (P, ...) `sums`, `timings` and `own_evidence`;
+    (N, M) `shortlist`; (N, M, ...) `new_evidence`; (N,) `here` and `home`.
+    In training, for R sampled POIs after the target itself: (N, 1 + R) `rest`, `rest_visitors` and `rest_log_weight`.
+    """
+
+    def __init__(self, config: Any, training: Checkins) -> None:
+        super().__init__(config, training)
+        self.crowd = count_crowd(training, config["use_categories"])
+        self._spare_pools: SimpleQueue[Pool] = SimpleQueue()
+
+    def _history_begin(self, checkins: Checkins, targets: Ints) -> Ints:
+        block = block_starts(checkins, targets, self.window_size)
+        return np.maximum(checkins.first[targets], block + 1 - self.config["max_history"])
+
+    def plan(self, checkins: Checkins, targets: Ints, size: int, rng: np.random.Generator | None) -> list[Ints]:
+        blocks, window = np.unique(block_starts(checkins, targets, self.window_size), return_inverse=True)
+        first_visits = np.r_[0, np.cumsum(~checkins.revisit)]
+        pairs = np.minimum(first_visits[targets] - first_visits[checkins.first[targets]], self.config["max_history"])
+        cost = np.maximum(np.bincount(window), np.bincount(window, pairs) * size / PAIRS_PER_BATCH)
+        return pack(window, np.arange(len(blocks)) if rng is None else rng.permutation(len(blocks)), size, cost)
+
+    def read(self, checkins: Checkins, targets: Ints, windows: Windows, training: bool) -> Arrays:
+        arrays, config, crowd = super().read(checkins, targets, windows, training), self.config, self.crowd
+        begin = self._history_begin(checkins, windows.stop)
+        histories, queries = lay_out(
+            checkins, targets, windows.window, begin, windows.stop, arrays["user"], config["use_query_time"]
+        )
+        pairs, count, slots = queries.pair_bounds[-1], len(targets), np.diff(queries.pair_bounds)
+        sums = np.zeros((pairs, kernel_count(config["use_query_time"])), np.float32)
+        timings = np.zeros((pairs, TIMINGS), np.float32)
+        width = config["shortlist_size"] * config["use_exploration"]
+        found = Findings(
+            np.zeros((count, width), np.int64),
+            np.zeros((count, width, EVIDENCE), np.float32),
+            np.zeros((pairs, EVIDENCE), np.float32),
+            np.zeros(count, np.int64),
+        )
+
+        def fill(start: int, stop: int) -> None:
+            try:
+                pool = self._spare_pools.get_nowait()
+            except Empty:
+                pool = empty_pool(crowd)
+            remember(start, stop, histories, queries, crowd.points, crowd.category, sums, timings)
+            explore(start, stop, histories, queries, crowd, pool, config["use_memory"], found)
+            self._spare_pools.put(pool)
+
+        _in_parallel(fill, len(begin))
+        owner, slot = np.repeat(np.arange(count), slots), spans(np.zeros_like(slots), slots)
+        own = histories.own[histories.own_start[windows.window][owner] + slot]
+        arrays |= found._asdict() | {"owner": owner, "own": own, "sums": sums, "timings": timings}
+        arrays["here"] = checkins.poi[targets - 1]
+        arrays["revisit"] = checkins.revisit[windows.rows]
+        if training:
+            arrays |= self._rest(targets, arrays)
+        return arrays
+
+    def _rest(self, targets: Ints, arrays: Arrays) -> Arrays:
+        crowd, pois, truth = self.crowd, len(self.training.pois), self.training.poi[targets, None]
+        rng = np.random.default_rng(np.random.randint(2**31))
+        drawn, stands_for = sample_rest(crowd, arrays["here"], self.config["sample_size"], rng)
+        rest = np.c_[truth, drawn]
+        listed = (rest[:, :, None] == arrays["shortlist"][:, None]).any(2)
+        if self.config["use_memory"]:
+            listed |= _among(
+                np.arange(len(targets))[:, None] * pois + rest, np.sort(arrays["owner"] * pois + arrays["own"])
+            )
+        listed[:, 1:] |= drawn == truth
+        mine = _among(self.training.user[targets, None] * pois + rest, self._visited)
+        return {
+            "rest": rest,
+            "rest_visitors": (crowd.visitors.bounds[rest + 1] - crowd.visitors.bounds[rest] - mine).astype(np.float32),
+            "rest_log_weight": np.where(listed, EXCLUDED, np.log(np.c_[np.ones(len(targets)), stands_for])),
+        }
+
+    @cached_property
+    def _visited(self) -> Ints:
+        return np.unique(self.training.user * len(self.training.pois) + self.training.poi)
+
+
+def _in_parallel(work: Callable[[int, int], None], count: int) -> None:
+    """Share `range(count)` among as many threads as torch uses."""
+    threads = min(torch.get_num_threads(), count // 4)
+    if threads <= 1:
+        return work(0, count)
+    cuts = np.linspace(0, count, 2 * threads + 1).astype(int).tolist()
+    with ThreadPoolExecutor(threads) as executor:
+        list(executor.map(work, cuts[:-1], cuts[1:]))
+
+
+def _among(keys: Ints, sorted_keys: Ints) -> np.ndarray:
+    return sorted_keys.take(np.searchsorted(sorted_keys, keys), mode="clip") == keys

@@ -1,0 +1,77 @@
+"""The three scorers: for the user's own POIs, for the shortlist, and for all the rest."""
+
+import torch
+from torch import Tensor, nn
+
+from recbole_asthn.models.layers import embedding, squared_km
+
+DISTANCE_BINS = 32
+
+
+def sum_by(owner: Tensor, values: Tensor, count: int) -> Tensor:
+    """(P, ...) -> (count, ...): the sum of each target's pairs."""
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, owner, values)
+
+
+class MemoryScorer(nn.Module):
+    """(P, features) -> (P,). The context scales and shifts the first layer, and the second layer also sees an
+    attention-weighted mean of the target's other candidates."""
+
+    def __init__(self, features: int, categories: int, hidden: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(features, hidden, bias=False)
+        self.category = embedding(categories, hidden, 0.02)
+        self.scale, self.shift = nn.Linear(hidden, hidden), nn.Linear(hidden, hidden)
+        self.attention = nn.Linear(hidden, 1)
+        self.second, self.rivals = nn.Linear(hidden, hidden // 2, bias=False), nn.Linear(2 * hidden, hidden // 2)
+        self.last = nn.Linear(hidden // 2, 1)
+
+    def forward(self, features: Tensor, category: Tensor, context: Tensor, owner: Tensor) -> Tensor:
+        first = self.category.weight.index_select(0, category).addmm_(features, self.first.weight.T)
+        scale, shift = (steer.index_select(0, owner) for steer in (1 + self.scale(context).tanh(), self.shift(context)))
+        hidden = shift.addcmul_(first, scale).relu_()
+        logit = self.attention(hidden)
+        weight = logit.clamp(-20, 20).exp()
+        rivals = sum_by(owner, weight * hidden, len(context)) / sum_by(owner, weight, len(context))
+        second = (
+            self.rivals(torch.cat([rivals, context], 1)).index_select(0, owner).addmm_(hidden, self.second.weight.T)
+        )
+        return (logit + 2 * self.last(second.relu_()))[:, 0] + 4
+
+
+class ShortlistScorer(nn.Module):
+    """(N, M, evidence) -> (N, M): a small network whose biases and output weights come from the context."""
+
+    def __init__(self, evidence: int, context: int, hidden: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(evidence, hidden, bias=False)
+        self.steer = nn.Linear(context, 2 * hidden + evidence + 1)
+        self.sizes = [hidden, hidden, evidence, 1]
+        nn.init.normal_(self.steer.weight, std=0.01)
+
+    def forward(self, evidence: Tensor, context: Tensor) -> Tensor:
+        shift, output, direct, bias = self.steer(context)[:, None].split(self.sizes, 2)
+        hidden = (self.first(evidence) + shift).relu_()
+        return (output @ hidden.mT + direct @ evidence.mT + bias)[:, 0] + 1
+
+
+class RestScorer(nn.Module):
+    """Popularity and the distances from the current POI and from home, weighted by the context -> (N, C)."""
+
+    def __init__(self, context: int) -> None:
+        super().__init__()
+        self.steer = nn.Linear(context, 2 * DISTANCE_BINS + 1)
+        nn.init.zeros_(self.steer.weight)
+        with torch.no_grad():  # a start that already prefers near and popular POIs
+            falling = torch.linspace(2, -4, DISTANCE_BINS)
+            self.steer.bias.copy_(torch.cat([falling - 1, falling - 1, torch.tensor([0.7])]))
+
+    def forward(self, context: Tensor, here: Tensor, home: Tensor, points: Tensor, visitors: Tensor) -> Tensor:
+        """`here` and `home` are (3, N, 1) points; `points` and `visitors` broadcast to (3, N, C) and (N, C)."""
+        *tables, fame = self.steer(context).split(DISTANCE_BINS, 1)
+        # No visitors counts as one: in training it would give away that this user is the visitor.
+        scores = fame * visitors.clamp(min=1).log()
+        for table, anchor in zip(tables, (here, home), strict=True):
+            bins = squared_km(anchor, points).mul_(100).add_(1).log_().mul_(1.6).clamp_(max=DISTANCE_BINS - 1).long()
+            scores = scores + table.gather(1, bins)
+        return scores
