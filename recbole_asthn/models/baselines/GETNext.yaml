@@ -1,0 +1,19 @@
+embedding_size: 32
+user_embedding_size: 64
+time_embedding_size: 16
+category_embedding_size: 16
+n_layers: 2
+n_heads: 2
+inner_size: 128
+dropout_prob: 0.2
+time_loss_weight: 10.0
+trajectory_gap_hours: 24.0
+max_trajectory: 48
+window_size: 32
+context_size: 16
+
+epochs: 20
+stopping_step: 2
+train_batch_size: 512
+learning_rate: 0.003
+weight_average: 0.99

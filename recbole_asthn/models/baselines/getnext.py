@@ -1,0 +1,220 @@
+"""GETNext: Yang, Liu and Zhao, "Trajectory Flow Map Enhanced Transformer for Next POI Recommendation", SIGIR 2022."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from recbole.data.interaction import Interaction
+from scipy import sparse
+from torch import Tensor, nn
+
+from recbole_asthn.batches.base import Arrays
+from recbole_asthn.batches.windows import Windows
+from recbole_asthn.checkins.table import HOUR, Checkins, Floats, Ints
+from recbole_asthn.errors import UserError
+from recbole_asthn.models.base import NextPoiModel
+from recbole_asthn.models.baselines.shared import TrajectoryInputs
+from recbole_asthn.models.layers import Dropout, at_steps, embedding
+
+SLOPE = 0.2  # of every leaky ReLU
+
+
+def time_of_day(checkins: Checkins, rows: Ints) -> Floats:
+    """The local half hour, as a fraction of the day."""
+    return np.floor(2 * checkins.week_hour[rows] % 48) / 48
+
+
+class FlowMapInputs(TrajectoryInputs):
+    """Adds `time_of_day` (B, L); the flow map's edges out of each target's current POI, as `edge_weight` and
+    `edge_cell`, an index into the flattened (N, V); and in training `next_time_of_day` (N,), the time head's label.
+    """
+
+    @cached_property
+    def flow_map(self) -> sparse.csr_matrix:
+        """(D + I)⁻¹ (A + I), where A counts the moves within training trajectories. Sparse (V, V)."""
+        training, size = self.training, len(self.training.pois)
+        moves = self.training_targets()
+        moves = moves[training.gap[moves] < self.config["trajectory_gap_hours"] * HOUR]
+        counts = sparse.csr_matrix((np.ones(len(moves)), (training.poi[moves - 1], training.poi[moves])), (size, size))
+        counts += sparse.identity(size, format="csr")
+        return sparse.diags(1 / counts.sum(1).A1) @ counts
+
+    def read(self, checkins: Checkins, targets: Ints, windows: Windows, training: bool) -> Arrays:
+        edges = self.flow_map[checkins.poi[targets - 1]].tocoo()
+        arrays = super().read(checkins, targets, windows, training) | {
+            "time_of_day": time_of_day(checkins, windows.rows),
+            "edge_cell": edges.row.astype(np.int64) * edges.shape[1] + edges.col,
+            "edge_weight": edges.data,
+        }
+        return arrays | {"next_time_of_day": time_of_day(checkins, targets)} if training else arrays
+
+
+class NodeFeatures(nn.Module):
+    """X W for every POI, (V, d), where X holds its check-in count, its coordinates and its category, one-hot."""
+
+    numbers: Tensor
+    category: Tensor
+
+    def __init__(self, training: Checkins, size: int) -> None:
+        super().__init__()
+        pois = training.pois
+        numbers = np.stack([np.log1p(training.popularity), pois.latitude, pois.longitude], 1)
+        numbers = (numbers - numbers.mean(0)) / (numbers.std(0) + 1e-6)
+        self.register_buffer("numbers", torch.tensor(numbers).float(), persistent=False)
+        self.register_buffer("category", torch.tensor(pois.category), persistent=False)
+        self.from_numbers, self.from_category = (
+            nn.Linear(3, size, bias=False),
+            nn.Embedding(len(pois.category_names), size),
+        )
+
+    def forward(self) -> Tensor:
+        return self.from_numbers(self.numbers) + self.from_category(self.category)
+
+
+class GCN(nn.Module):
+    """POI embeddings, (V, d), from three graph convolutions over the trajectory flow map."""
+
+    starts: Tensor
+    neighbours: Tensor
+    weights: Tensor
+
+    def __init__(self, training: Checkins, flow_map: sparse.csr_matrix, size: int, dropout: float) -> None:
+        super().__init__()
+        self.register_buffer("starts", torch.tensor(flow_map.indptr[:-1]).long(), persistent=False)
+        self.register_buffer("neighbours", torch.tensor(flow_map.indices).long(), persistent=False)
+        self.register_buffer("weights", torch.tensor(flow_map.data).float(), persistent=False)
+        self.first, self.first_bias = NodeFeatures(training, 32), nn.Parameter(torch.zeros(32))
+        self.second, self.third = nn.Linear(32, 64), nn.Linear(64, size)
+        self.dropout = Dropout(dropout)
+
+    def propagate(self, x: Tensor) -> Tensor:
+        """The flow map times (V, d)."""
+        return F.embedding_bag(self.neighbours, x, self.starts, mode="sum", per_sample_weights=self.weights)
+
+    def forward(self) -> Tensor:
+        x = F.leaky_relu(self.propagate(self.first()) + self.first_bias, SLOPE)
+        x = F.leaky_relu(self.second(self.propagate(x)), SLOPE)
+        return self.third(self.propagate(self.dropout(x)))
+
+
+class TransitionAttentionMap(nn.Module):
+    """Φ[i, j] = LeakyReLU(X_i a_1 + X_j a_2) (flow map[i, j] + 1), for the N rows that a batch needs: (N, V)."""
+
+    def __init__(self, training: Checkins) -> None:
+        super().__init__()
+        self.ends = NodeFeatures(training, 2)
+        for weight in self.ends.parameters():
+            nn.init.normal_(weight, std=0.01)
+        # With attention near zero or below, the flow map would have nothing to scale.
+        nn.init.constant_(self.ends.from_category.weight, 1.0)
+
+    def forward(self, current: Tensor, edge_cell: Tensor, edge_weight: Tensor) -> tuple[Tensor, Tensor]:
+        """The part of Φ that every POI gets, (N, V), and what each edge adds to its cell."""
+        source, destination = self.ends().T.contiguous()
+        source = source[current]
+        on_edges = source[edge_cell // len(destination)] + destination[edge_cell % len(destination)]
+        return F.leaky_relu_(source[:, None] + destination, SLOPE), F.leaky_relu(on_edges, SLOPE) * edge_weight
+
+
+class Time2Vec(nn.Module):
+    """(B, L) times -> (B, L, d): one linear function of the time, and sines of the others."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.frequency, self.phase = nn.Parameter(torch.randn(size)), nn.Parameter(torch.randn(size))
+
+    def forward(self, time: Tensor) -> Tensor:
+        angle = time[..., None] * self.frequency + self.phase
+        return torch.cat([angle[..., :1], (2 * torch.pi * angle[..., 1:]).sin()], -1)
+
+
+class Fusion(nn.Linear):
+    """Two embeddings, joined and passed through a dense layer of their total size."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size, size)
+
+    def fuse(self, first: Tensor, second: Tensor) -> Tensor:
+        return F.leaky_relu(self(torch.cat([first, second], -1)), SLOPE)
+
+
+class TrajectoryEncoder(nn.Module):
+    """A transformer encoder in which a step sees only its own trajectory so far. (B, L, d) -> (B, L, d)."""
+
+    position_codes: Tensor
+
+    def __init__(self, size: int, config: Any) -> None:
+        super().__init__()
+        self.heads = config["n_heads"]
+        if size % self.heads:
+            raise UserError(f"n_heads must divide {size}, the sum of the four embedding sizes; it is {self.heads}.")
+        column = torch.arange(size)
+        angle = torch.arange(config["max_trajectory"])[:, None] / 10_000 ** (column // 2 * 2 / size)
+        self.register_buffer("position_codes", torch.where(column % 2 == 0, angle.sin(), angle.cos()), persistent=False)
+        self.dropout = Dropout(config["dropout_prob"])
+        self.layers = nn.ModuleList(self._layer(size, config["inner_size"]) for _ in range(config["n_layers"]))
+
+    def _layer(self, size: int, inner_size: int) -> nn.Module:
+        layer: Any = nn.TransformerEncoderLayer(size, self.heads, inner_size, dropout=0.0, batch_first=True)
+        layer.dropout = layer.dropout1 = layer.dropout2 = self.dropout
+        return layer
+
+    def forward(self, x: Tensor, position: Tensor) -> Tensor:
+        steps = torch.arange(x.shape[1], device=x.device)
+        lag = steps[:, None] - steps
+        hidden = ((lag < 0) | (lag > position[..., None])).repeat_interleave(self.heads, 0)
+        x = self.dropout(x * x.shape[2] ** 0.5 + self.position_codes[position])
+        for layer in self.layers:
+            x = layer(x, hidden)
+        return x
+
+
+class GETNext(NextPoiModel):
+    """Three heads predict the next POI, time and category; the transition attention map adjusts the first."""
+
+    inputs = FlowMapInputs
+
+    def __init__(self, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        training = dataset.split.training
+        categories = len(training.pois.category_names)
+        poi_size, user_size = config["embedding_size"], config["user_embedding_size"]
+        time_size, category_size = config["time_embedding_size"], config["category_embedding_size"]
+        size = poi_size + user_size + time_size + category_size
+        self.time_loss_weight = config["time_loss_weight"]
+        self.gcn = GCN(training, dataset.inputs.flow_map, poi_size, config["dropout_prob"])
+        self.transition_attention = TransitionAttentionMap(training)
+        self.user = embedding(self.n_users, user_size, std=1.0)
+        self.time2vec, self.category = Time2Vec(time_size), nn.Embedding(categories, category_size)
+        self.poi_user, self.time_category = Fusion(poi_size + user_size), Fusion(time_size + category_size)
+        self.encoder = TrajectoryEncoder(size, config)
+        self.poi_head, self.time_head = nn.Linear(size, self.n_items), nn.Linear(size, 1)
+        self.category_head = nn.Linear(size, categories)
+
+    def encode(self, batch: Interaction) -> Tensor:
+        """(N, d): the encoder's output at the step before each target."""
+        poi = batch["poi"]
+        user = self.user(batch["user"])[:, None].expand(-1, poi.shape[1], -1)
+        poi_user = self.poi_user.fuse(F.embedding(poi, self.gcn()), user)
+        category = self.category(self.gcn.first.category[poi])
+        time_category = self.time_category.fuse(self.time2vec(batch["time_of_day"]), category)
+        return at_steps(self.encoder(torch.cat([poi_user, time_category], -1), batch["position"]), batch["last"])
+
+    def poi_scores(self, state: Tensor, batch: Interaction) -> Tensor:
+        current, cell = batch["poi"].take(batch["last"]), batch["edge_cell"]
+        everywhere, on_edges = self.transition_attention(current, cell, batch["edge_weight"])
+        scores = self.poi_head(state).add_(everywhere)
+        return scores.index_put_((cell // self.n_items, cell % self.n_items), on_edges, accumulate=True)
+
+    def full_sort_predict(self, batch: Interaction) -> Tensor:
+        return self.poi_scores(self.encode(batch), batch)
+
+    def calculate_loss(self, batch: Interaction) -> Tensor:
+        state, poi = self.encode(batch), batch[self.ITEM_ID]
+        return (
+            F.cross_entropy(self.poi_scores(state, batch), poi)
+            + F.cross_entropy(self.category_head(state), self.gcn.first.category[poi])
+            + F.mse_loss(self.time_head(state)[:, 0], batch["next_time_of_day"]) * self.time_loss_weight
+        )

@@ -1,0 +1,87 @@
+"""Inputs and layers that several baselines use."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from recbole_asthn.batches.base import Arrays
+from recbole_asthn.batches.windows import WindowInputs, Windows, side_by_side
+from recbole_asthn.checkins.table import HOUR, Checkins, Ints, Pois
+from recbole_asthn.models.base import EXCLUDED
+from recbole_asthn.models.layers import squared_km
+
+TIME_SLOTS = 48
+
+
+def time_slots(checkins: Checkins, rows: Ints | slice) -> Ints:
+    """0 to 23 for the hours of a weekday, 24 to 47 for those of a weekend."""
+    day, hour = np.divmod(checkins.week_hour[rows].astype(np.int64), 24)
+    return hour + 24 * (day >= 5)
+
+
+def queries(windows: Windows) -> Arrays:
+    """Each window's targets side by side, at most T, so that they can meet its steps in one matrix product.
+
+    (B, T): `query_target`, a position among the N targets, and `query_step`, that target's step.
+    (N,): `query`, each target's index in a flattened (B, T).
+    """
+    members, query = side_by_side(windows.window)
+    return {"query_target": members, "query_step": windows.step[members], "query": query}
+
+
+def softmax_where(allowed: Tensor, logits: Tensor) -> Tensor:
+    """A softmax over the allowed part of the last axis; all zeros where nothing is allowed."""
+    return logits.masked_fill(~allowed, EXCLUDED).softmax(-1) * allowed
+
+
+class TrajectoryInputs(WindowInputs):
+    """Cuts windows into trajectories, at each gap of `trajectory_gap_hours` and after `max_trajectory` check-ins.
+
+    A target's current trajectory is that of the check-in before it, since its own time is not known.
+    Adds (B, L): `position`, counted from the start of the step's trajectory, and `slot`, as in `time_slots`.
+    """
+
+    def read(self, checkins: Checkins, targets: Ints, windows: Windows, training: bool) -> Arrays:
+        steps = np.arange(windows.rows.shape[1])
+        after_pause = checkins.gap[windows.rows] >= self.config["trajectory_gap_hours"] * HOUR
+        position = (steps - np.maximum.accumulate(steps * after_pause, axis=1)) % self.config["max_trajectory"]
+        arrays = {"position": position, "slot": time_slots(checkins, windows.rows)}
+        return super().read(checkins, targets, windows, training) | arrays
+
+
+class CurrentAndHistoryInputs(TrajectoryInputs):
+    """For models that encode the current trajectory apart from the earlier ones.
+
+    Adds `queries`; `current` (S, K), the S trajectories that targets follow, as indexes into a flattened (B, L);
+    `current_last` (N,), each target's step in a flattened (S, K); and `history` (B, T, L), true for the steps of the
+    trajectories before a target's current one.
+    """
+
+    def read(self, checkins: Checkins, targets: Ints, windows: Windows, training: bool) -> Arrays:
+        arrays = super().read(checkins, targets, windows, training) | queries(windows)
+        position = arrays["position"]
+        reached = position.take(arrays["last"])
+        starts, trajectory = np.unique(arrays["last"] - reached, return_inverse=True)
+        width = reached.max() + 1
+        began = arrays["query_step"] - np.take_along_axis(position, arrays["query_step"], 1)
+        return arrays | {
+            "current": np.minimum(starts[:, None] + np.arange(width), position.size - 1),
+            "current_last": trajectory * width + reached,
+            "history": np.arange(position.shape[1]) < began[..., None],
+        }
+
+
+class Distances(nn.Module):
+    """Straight-line kilometres between POIs, which within a city equal great circles."""
+
+    points: Tensor
+
+    def __init__(self, pois: Pois) -> None:
+        super().__init__()
+        # Centred, or float32 would round them to half a metre.
+        points = torch.tensor((pois.points - pois.points.mean(0)).T, dtype=torch.float32)
+        self.register_buffer("points", points.contiguous(), persistent=False)
+
+    def forward(self, rows: Tensor, columns: Tensor) -> Tensor:
+        """POIs (..., m) and (..., n) -> (..., m, n)."""
+        return squared_km(self.points[:, rows][..., :, None], self.points[:, columns][..., None, :]).sqrt_()
