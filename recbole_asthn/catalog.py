@@ -11,13 +11,26 @@ OUR_MODELS = {
     "Haunt": "haunt.model",
     "ASTHN": "asthn.model",
     "STT": "stt.model",
+    "STAN": "baselines.stan",
+    "GETNext": "baselines.getnext",
+    "LSTPM": "baselines.lstpm",
+    "DeepMove": "baselines.deepmove",
+    "STGN": "baselines.stgn",
+    "PRME": "baselines.prme",
     "UserFrequency": "counting.model",
     "UserRecency": "counting.model",
     "UserMarkov": "counting.model",
 }
 
-# RecBole's models that need a knowledge graph, sampled evaluation or a training loop of their own.
-UNSUPPORTED = {"DIN", "DIEN", "GRU4RecKG", "KSR", "S3Rec", "RaCT", "RecVAE", "NCL"}
+# RecBole's models that cannot keep the protocols' rules, and why.
+UNSUPPORTED = {
+    **dict.fromkeys(["DIN", "DIEN"], "it is made for sampled evaluation"),
+    **dict.fromkeys(["GRU4RecKG", "KSR"], "it needs a knowledge graph"),
+    **dict.fromkeys(["S3Rec", "RaCT", "RecVAE", "NCL"], "it needs a training loop of its own"),
+    **dict.fromkeys(["Random", "ADMMSLIM"], "it adds random noise to its scores"),
+    **dict.fromkeys(["GRU4RecCPR", "SASRecCPR"], "its scoring code asks for the target"),
+    "FEARec": "it reads all prefixes at once",
+}
 
 
 def recbole_folder() -> Path:

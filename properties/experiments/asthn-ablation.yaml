@@ -1,7 +1,7 @@
 # The ASTHN paper's Figure 3. The paper also uses Tokyo: --datasets foursquare_tky.
 title: Ablation of ASTHN
 datasets: [foursquare_nyc]
-seeds: [1, 2, 3]
+seeds: [1]
 metrics: [recall@10, ndcg@10]
 models:
   ASTHN:

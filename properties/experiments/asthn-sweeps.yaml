@@ -1,7 +1,7 @@
 # The ASTHN paper's Figures 4 and 5, on a small city. For its own: --datasets foursquare_nyc foursquare_tky.
 title: Temperature and dimension of ASTHN
 datasets: [foursquare_pho]
-seeds: [1, 2, 3]
+seeds: [1]
 metrics: [recall@10, ndcg@10]
 models:
   ASTHN:

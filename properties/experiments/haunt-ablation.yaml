@@ -1,6 +1,6 @@
 title: Ablation of Haunt
 datasets: [foursquare_nyc]
-seeds: [1, 2, 3]
+seeds: [1]
 metrics: [recall@1, recall@10, ndcg@10]
 models:
   Haunt:

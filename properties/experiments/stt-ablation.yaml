@@ -1,7 +1,7 @@
 # The STT paper's Table 3. For more of its cities: --datasets foursquare_tky gowalla.
 title: Ablation of STT
 datasets: [foursquare_nyc]
-seeds: [1, 2, 3]
+seeds: [1]
 metrics: [recall@5, recall@10]
 headline: recall@10
 models:

@@ -1,10 +1,15 @@
 # The STT paper's Table 2, with those of its baselines that exist here. For more of its cities: --datasets foursquare_tky gowalla.
 title: STT against its baselines
 datasets: [foursquare_nyc]
-seeds: [1, 2, 3]
+seeds: [1]
 metrics: [recall@5, recall@10]
 headline: recall@10
-models: [DeepMove, STGN, LSTPM, STAN, STT]
+models:
+  DeepMove:
+  STGN:
+  LSTPM:
+  STAN:
+  STT: {seeds: [1, 2, 3]}
 published:
   - dataset: foursquare_nyc
     note: >-

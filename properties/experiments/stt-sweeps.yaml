@@ -7,8 +7,8 @@ headline: recall@10
 models:
   STT:
     sweeps:
-      - hidden_size: [10, 20, 30, 40, 50, 60, 70, 80, 90, 100]
-      - T0: [0.5e5, 1e5, 1.5e5, 2e5, 2.5e5, 3e5, 3.5e5, 4e5, 4.5e5, 5e5]
-      # The paper tries 20 to 200 and names no unit. These are km, and reach from a few streets to its whole range.
-      - S0: [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200]
-      - r: [1, 10, 20, 30, 40, 50]
+      - hidden_size: [10, 30, 50, 70, 90]
+      - T0: [0.5e5, 1e5, 2e5, 3.5e5, 5e5]
+      # The paper tries 20 to 200 and names no unit. These are km, and reach from one building to its whole range.
+      - S0: [0.02, 0.2, 2, 20, 100, 200]
+      - r: [1, 10, 30, 50, 64]

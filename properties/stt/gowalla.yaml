@@ -5,7 +5,8 @@ hidden_size: 80
 context_size: 99
 T0: 2.5e+5
 S0: 2.8  # km. The paper says 140 with no unit; see docs/stt.md.
-negatives: uniform
+nearby_negatives: 0
+own_weight: 0.0
 r: 10  # The paper's best value is lost with its figure.
 learning_rate: 0.0003
 epochs: 50

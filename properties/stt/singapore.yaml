@@ -5,7 +5,8 @@ hidden_size: 90
 context_size: 99
 T0: 3.0e+5
 S0: 1.6  # km. The paper says 80 with no unit; see docs/stt.md.
-negatives: uniform
+nearby_negatives: 0
+own_weight: 0.0
 r: 10  # The paper's best value is lost with its figure.
 learning_rate: 0.0003
 epochs: 50

@@ -6,5 +6,5 @@ models:
   Haunt:
     space:
       learning_rate: [0.001, 0.003, 0.01]
-      embedding_size: [32, 64, 128]
+      hidden_size: [32, 64, 128]
       dropout_prob: [0.1, 0.3, 0.5]

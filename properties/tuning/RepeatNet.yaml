@@ -4,8 +4,8 @@ seeds: [1]
 trials: 8
 models:
   RepeatNet:
-    settings: {max_seconds: 600}
+    settings: {MAX_ITEM_LIST_LENGTH: 20, train_batch_size: 512, stopping_step: 2, max_seconds: 600}
     space:
-      learning_rate: [0.001, 0.003, 0.01]
+      learning_rate: [0.003, 0.006, 0.01]
       embedding_size: [32, 64, 128]
       dropout_prob: [0.1, 0.3, 0.5]

@@ -87,6 +87,16 @@ def side_by_side(group: Ints) -> tuple[Ints, Ints]:
     return table.reshape(len(count), -1), flat
 
 
+def queries(windows: Windows) -> Arrays:
+    """Each window's targets side by side, at most T, so that they can meet its steps in one matrix product.
+
+    (B, T): `query_target`, a position among the N targets, and `query_step`, that target's step.
+    (N,): `query`, each target's index in a flattened (B, T).
+    """
+    members, query = side_by_side(windows.window)
+    return {"query_target": members, "query_step": windows.step[members], "query": query}
+
+
 class WindowInputs(Inputs):
     """The arrays that every window model gets.
 
@@ -106,8 +116,11 @@ class WindowInputs(Inputs):
         stop = np.zeros_like(blocks)
         np.maximum.at(stop, window, targets)
         length = stop - np.maximum(blocks - self.context_size, checkins.first[blocks])
-        # A window costs its steps as well as its targets, and in evaluation it may have only one target.
-        return pack_alike(window, length, size, np.maximum(np.bincount(window), length / 16), rng)
+        # A window costs its steps as well as its targets. In evaluation it may have only one target, and ranking
+        # every POI makes padded targets dearer than padded steps.
+        count = np.bincount(window)
+        width = length if rng else count + length / (length.max() + 1)
+        return pack_alike(window, width, size, np.maximum(count, length / 16), rng)
 
     def __call__(self, checkins: Checkins, targets: Ints, training: bool) -> Arrays:
         return self.read(

@@ -4,6 +4,7 @@
 a split. `pois` has one row per POI: POI, LATITUDE, LONGITUDE, and CATEGORY and NAME where they are known.
 """
 
+import csv
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -40,8 +41,18 @@ def write_atomic(folder: Path, visits: pd.DataFrame, pois: pd.DataFrame) -> None
             frame = frame.assign(
                 **{name: whole_if_possible(frame[name].to_numpy()) for name in NUMBERS if name in frame}
             )
+            # The csv module quotes a lone carriage return only when it is told to quote all text.
+            has_return = any("\r" in "".join(map(str, frame[name].unique())) for name in frame if name not in NUMBERS)
+            quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
             header = [f"{name}:{'float' if name in NUMBERS else 'token'}" for name in frame]
-            frame.to_csv(fresh / f"{folder.name}.{suffix}", sep="\t", header=header, index=False, lineterminator="\n")
+            frame.to_csv(
+                fresh / f"{folder.name}.{suffix}",
+                sep="\t",
+                header=header,
+                index=False,
+                lineterminator="\n",
+                quoting=quoting,
+            )
 
 
 def read_atomic(folder: Path, renames: Mapping[str, str] | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -29,7 +29,7 @@ def build_hypergraphs(checkins: Checkins, begin: Ints, end: Ints, k: int) -> Any
     hour = checkins.week_hour[rows].astype(np.int64) % 24
     visitor, visited_hour = np.nonzero(np.bincount(vertex * 24 + hour, minlength=24 * len(keys)).reshape(-1, 24))
     space, thresholds = spatial_pairs(bounds, checkins.pois.points[ids], k)
-    pairs = {
+    pairs: dict[str, Any] = {
         "time": time_interval_pairs(bounds, first, last),
         "space": space,
         "hour": (visitor, keys[visitor] // poi_count * 24 + visited_hour),
@@ -41,7 +41,10 @@ def build_hypergraphs(checkins: Checkins, begin: Ints, end: Ints, k: int) -> Any
     )
     hypergraphs.set_batch_num_nodes({kind: torch.from_numpy(size) for kind, size in sizes.items()})
     hypergraphs.set_batch_num_edges(
-        {f"in_{view}": torch.from_numpy(np.diff(np.searchsorted(pairs[view][0], bounds))) for view in VIEWS}
+        {
+            ("poi", f"in_{view}", view): torch.from_numpy(np.diff(np.searchsorted(pairs[view][0], bounds)))
+            for view in VIEWS
+        }
     )
     weight = np.bincount(graph * 24 + hour, minlength=24 * len(begin)) / np.repeat(end - begin, 24)
     hypergraphs.nodes["poi"].data["id"] = torch.from_numpy(ids)

@@ -30,7 +30,7 @@ class NextPoiModel(SequentialRecommender):
         raise NotImplementedError
 
     def calculate_loss(self, batch: Interaction) -> Tensor:
-        return F.cross_entropy(self.full_sort_predict(batch), batch[self.ITEM_ID])
+        return F.cross_entropy(self.full_sort_predict(batch)[:, 1:], batch[self.ITEM_ID] - 1)
 
     def predict(self, batch: Interaction) -> Tensor:
         return self.full_sort_predict(batch).gather(1, batch[self.ITEM_ID][:, None])[:, 0]

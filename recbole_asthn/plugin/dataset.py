@@ -46,6 +46,8 @@ class CheckinDataset(SequentialDataset):
             self.set_field_property(field, FeatureType.TOKEN, source, 1)
             self.field2id_token[field] = np.r_[np.array(["[PAD]"], object), tokens[1:]]
             self.field2token_id[field] = {token: index for index, token in enumerate(self.field2id_token[field])}
+        prefix = self.iid_field + self.config["LIST_SUFFIX"]
+        self.set_field_property(prefix, FeatureType.TOKEN_SEQ, FeatureSource.INTERACTION, self.max_item_list_len)
         self.feat_name_list = ["inter_feat"]
         self.user_feat = self.item_feat = None  # or RecBole would join the target's own features to its row
 

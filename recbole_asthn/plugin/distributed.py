@@ -65,7 +65,7 @@ class _Loss(nn.Module):
 
     def forward(self, batch: Any) -> torch.Tensor:
         loss = self.model.calculate_loss(batch)
-        return sum(loss[1:], loss[0]) if isinstance(loss, tuple) else loss
+        return torch.stack([part.sum() for part in loss]).sum() if isinstance(loss, tuple) else loss
 
 
 def synchronised_loss(model: nn.Module) -> nn.Module:

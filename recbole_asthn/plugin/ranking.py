@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from recbole.data.interaction import Interaction
+from recbole.data.transform import construct_transform
 from torch import Tensor
 
 from recbole_asthn.checkins.table import Checkins, Ints
@@ -13,7 +14,7 @@ from recbole_asthn.errors import UserError
 from recbole_asthn.plugin import distributed
 from recbole_asthn.plugin.dataset import CheckinDataset
 
-SCORES_PER_BATCH = 2**22
+SCORES_PER_BATCH = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,10 @@ def rank_targets(model: Any, dataset: CheckinDataset, checkins: Checkins, target
 @torch.no_grad()
 def score_targets(model: Any, dataset: CheckinDataset, checkins: Checkins, targets: Ints) -> Tensor:
     """(N, POIs) scores; column 0 is padding."""
-    batch = dataset.batch(checkins, targets).to(model.device)
+    batch = dataset.batch(checkins, targets)
+    if dataset.config["transform"] == "inverse_itemseq":  # the other transforms make training examples
+        batch = construct_transform(dataset.config)(dataset, batch)
+    batch = batch.to(model.device)
     try:
         scores = model.full_sort_predict(batch)
     except NotImplementedError:
@@ -72,6 +76,6 @@ def order_scores(scores: Tensor, precedence: Tensor, truth: Tensor, k: int) -> t
     """The first k POIs and the rank of `truth`, by score and then by `precedence`."""
     # One integer that sorts as (score, precedence) does. Adding zero turns -0.0 into 0.0.
     bits = (scores + 0.0).view(torch.int32)
-    keys = torch.add(precedence, bits ^ ((bits >> 31) & 0x7FFFFFFF), alpha=2**32)
+    keys = (bits >> 31).bitwise_and_(0x7FFFFFFF).bitwise_xor_(bits).long().bitwise_left_shift_(32).add_(precedence)
     keys[:, 0] = torch.iinfo(torch.int64).min
     return keys.topk(k).indices, (keys >= keys.gather(1, truth[:, None])).sum(1, dtype=torch.int32).long()

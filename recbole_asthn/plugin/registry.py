@@ -8,14 +8,19 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from scipy.sparse import dok_matrix
 
 from recbole_asthn.catalog import OUR_MODELS
 
 
 def register(_recbole: ModuleType) -> None:
     # RecBole's code still uses these names, which numpy has removed.
-    for name, builtin in {"bool": bool, "int": int, "float": float}.items():
+    for name, builtin in {"bool": bool, "int": int, "float": float, "long": np.int64}.items():
         vars(np).setdefault(name, builtin)
+
+    # LightGCN and its kin call a private method that scipy has removed.
+    if not hasattr(dok_matrix, "_update"):
+        dok_matrix._update = lambda matrix, entries: matrix._dict.update(entries)
 
     import recbole.data.dataset
     import recbole.trainer

@@ -24,6 +24,8 @@ from recbole_asthn.plugin.ranking import Ranking, rank_targets
 
 logger = logging.getLogger(__name__)
 
+SMALLEST_BATCH = 128
+
 
 class _OutOfTime(Exception):
     """Leaves RecBole's loop over epochs."""
@@ -132,7 +134,10 @@ class CheckinTrainer(Trainer):
         """Each epoch has a seed of its own, so a resumed run goes on exactly as an unbroken one."""
         rng = np.random.default_rng([self.config["seed"], epoch])
         init_seed(int(rng.integers(2**31)) + distributed.rank(), self.config["reproducibility"])
-        dataset, size = self.dataset, max(1, train_data.step // distributed.world_size())
+        dataset, size = self.dataset, train_data.step
+        if steps := self.config["min_steps_per_epoch"]:
+            size = min(size, max(len(dataset) // steps, SMALLEST_BATCH))
+        size = max(1, size // distributed.world_size())
         # RecBole's autoencoders have a row per user, not per target.
         rows = dataset.targets if train_data.sample_size == len(dataset) else np.arange(train_data.sample_size)
         return distributed.share(dataset.inputs.plan(dataset.checkins, rows, size, rng), evenly=True)

@@ -57,7 +57,8 @@ def _number(key: str, value: Any, default: float, interval: str) -> float:
 
 def _may_be_fractional(key: str) -> bool:
     """RecBole writes some of its rates and weights as `0` or `1`."""
-    return any(word in key.lower() for word in ("dropout", "weight", "alpha", "lambda", "lmd", "tau", "ratio"))
+    words = set(key.lower().split("_"))
+    return "size" not in words and bool(words & {"dropout", "weight", "weights", "alpha", "lambda", "tau", "ratio"})
 
 
 def _range(key: str, default: float) -> str:

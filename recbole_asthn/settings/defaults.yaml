@@ -25,6 +25,7 @@ max_seconds: 0.0
 stopping_step: 10
 eval_step: 1
 train_batch_size: 2048
+min_steps_per_epoch: 0
 learner: adam
 learning_rate: 0.001
 weight_decay: 0.0
@@ -42,9 +43,10 @@ allowed:
   protocol: [last, time, trajectory]
   state: [DEBUG, INFO, WARNING, ERROR, CRITICAL]
   learner: [adam, adamw, sgd, adagrad, rmsprop]
-  loss_type: [CE, BPR]
+  loss_type: [CE, BPR, BCE, MSE]
   metrics: [Recall, NDCG, MRR, FullMRR, Hit, Precision, MAP, MeanDist, MeanDensity, ItemCoverage, GiniIndex, ShannonEntropy]
   seed: "[0,4294967295]"
+  min_steps_per_epoch: "[0,inf)"
   stopping_step: "[0,inf)"
   learning_rate: "(0,10]"
   weight_average: "[0,1)"

@@ -56,7 +56,7 @@ def resolve(overrides: Mapping[str, Any], config_files: Iterable[str | Path] = (
 def defaults_of(model: str, dataset: str = "") -> tuple[Settings, Settings]:
     """The keys that a model has, with their defaults, and the choices or range of some of them."""
     if model in catalog.UNSUPPORTED:
-        raise UserError(f"RecBole's {model} needs data or a training loop that the protocols here do not give it.")
+        raise UserError(f"RecBole's {model} does not run under the protocols here: {catalog.UNSUPPORTED[model]}.")
     if model not in catalog.model_names():
         raise unknown("model", model, catalog.model_names())
     files = [HERE / "defaults.yaml", catalog.defaults_file(model), PRESETS.get(dataset)]

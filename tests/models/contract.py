@@ -119,4 +119,5 @@ class ModelContract:
     def test_learns_the_demo_city(self):
         trainer = self.fit(demo_city(users=60), protocol="time", **self.learning)
         low, high = self.demo_ndcg
-        assert low < trainer.evaluate(trainer.dataset.build()[TEST])["ndcg@10"] < high
+        ndcg = trainer.evaluate(trainer.dataset.build()[TEST])["ndcg@10"]
+        assert low < ndcg < high, ndcg

@@ -22,8 +22,9 @@ context_size: 8
 windows_per_graph: 6
 max_history: 1024
 epochs: 30
-stopping_step: 4
+stopping_step: 6
 train_batch_size: 1024
+min_steps_per_epoch: 64
 weight_average: 0.99
 clip_grad_norm: {max_norm: 5.0, norm_type: 2.0}
 

@@ -1,1 +1,1 @@
-"""ASTHN: per-user spatio-temporal hypergraphs and a gated GRU. Equation numbers are the paper's. See `docs/asthn.md`."""
+"""ASTHN: per-user spatio-temporal hypergraphs and a gated GRU. Equation numbers are the paper's."""

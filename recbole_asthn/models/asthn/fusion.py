@@ -25,6 +25,12 @@ class ViewAttention(nn.Module):
         self.align = nn.Linear(size, size)
         self.query, self.key, self.value = (nn.Linear(size, size, bias=False) for _ in range(3))
         self.skip = skip
+        # Normalised vertices are much alike, so torch's default start attends evenly and makes them all the same.
+        # Equal, large query and key maps that ignore the common offset start each vertex attending to its like.
+        start = nn.init.orthogonal_(torch.empty(size, size))
+        start -= start.mean(1, keepdim=True)
+        for layer, gain in ((self.query, 15), (self.key, 15), (self.value, 4)):
+            layer.weight = nn.Parameter(gain * start)
 
     def forward(self, view: Tensor, real: Tensor) -> Tensor:
         z = min_max(self.align(view), real)[:, None]

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from recbole_asthn.batches.base import Arrays
-from recbole_asthn.batches.windows import WindowInputs, Windows, side_by_side
+from recbole_asthn.batches.windows import WindowInputs, Windows, queries
 from recbole_asthn.checkins.table import HOUR, Checkins, Ints, Pois
 from recbole_asthn.models.base import EXCLUDED
 from recbole_asthn.models.layers import squared_km
@@ -17,16 +17,6 @@ def time_slots(checkins: Checkins, rows: Ints | slice) -> Ints:
     """0 to 23 for the hours of a weekday, 24 to 47 for those of a weekend."""
     day, hour = np.divmod(checkins.week_hour[rows].astype(np.int64), 24)
     return hour + 24 * (day >= 5)
-
-
-def queries(windows: Windows) -> Arrays:
-    """Each window's targets side by side, at most T, so that they can meet its steps in one matrix product.
-
-    (B, T): `query_target`, a position among the N targets, and `query_step`, that target's step.
-    (N,): `query`, each target's index in a flattened (B, T).
-    """
-    members, query = side_by_side(windows.window)
-    return {"query_target": members, "query_step": windows.step[members], "query": query}
 
 
 def softmax_where(allowed: Tensor, logits: Tensor) -> Tensor:

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from recbole_asthn.batches.base import Arrays
 from recbole_asthn.batches.candidates import CandidateSampler
-from recbole_asthn.batches.windows import WindowInputs, Windows
+from recbole_asthn.batches.windows import WindowInputs, Windows, queries
 from recbole_asthn.checkins.table import DAY, Checkins, Ints
 from recbole_asthn.models.base import EXCLUDED, NextPoiModel
-from recbole_asthn.models.baselines.shared import Distances, queries
+from recbole_asthn.models.baselines.shared import Distances
 from recbole_asthn.models.layers import Dropout, at_steps, embedding
 
 # When all POIs are ranked, this many (step, POI) pairs are held at a time.

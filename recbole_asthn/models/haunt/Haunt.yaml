@@ -16,8 +16,8 @@ epochs: 6
 stopping_step: 2
 train_batch_size: 512
 learner: adamw
-learning_rate: 0.004
-weight_decay: 0.02
+learning_rate: 0.003
+weight_decay: 0.2
 min_steps_per_epoch: 64
 weight_average: 0.995
 clip_grad_norm: {max_norm: 5.0, norm_type: 2.0}

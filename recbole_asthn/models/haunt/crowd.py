@@ -64,7 +64,7 @@ def count_crowd(training: Checkins, use_categories: bool) -> Crowd:
         neighbours=pois.nearest(NEIGHBOURS).astype(np.int32),
         visitors=_lists(pairs, "poi", len(pois)),
         places=_lists(pairs, "user", len(training.user_ids)),
-        loyalty=np.bincount(pairs["poi"], pairs["value"], len(pois)),
+        loyalty=np.bincount(pairs["poi"], pairs["value"], len(pois)).astype(float),
         moves=_lists(moves, "key", len(pois)),
         sightings=_lists(sightings, "poi", len(pois)),
         last_hour=float(training.time.max() / HOUR),
@@ -76,6 +76,5 @@ def count_crowd(training: Checkins, use_categories: bool) -> Crowd:
 def _lists(entries: pd.DataFrame, key: str, count: int) -> Lists:
     entries = entries.sort_values(key, kind="stable")
     bounds = np.searchsorted(entries[key], np.arange(count + 1))
-    return Lists(
-        bounds, *(entries[name].to_numpy(np.int32) for name in ("user", "poi")), entries["value"].to_numpy(float)
-    )
+    user, poi = (entries[name].to_numpy(np.int32) for name in ("user", "poi"))
+    return Lists(bounds, user, poi, entries["value"].to_numpy(float))

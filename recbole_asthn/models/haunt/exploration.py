@@ -17,6 +17,8 @@ X, Y, Z, OTHERS, LOYALTY, COVISITS, KINSHIP, NEARBY, QUICK, SLOW, BACK, LISTED, 
 EVIDENCE = 22
 # How much of each list of the crowd is read, and how many recent visits make the density.
 MAX_VISITORS, MAX_PLACES, MAX_MOVES, MAX_SIGHTINGS, MAX_NEARBY, DENSITY_VISITS = 32, 64, 256, 16, 24, 128
+# The shortlist's rule, set to hold the most first visits of the training parts of three cities.
+NEARBY_WEIGHT, LOCAL_WEIGHT, FAR_WEIGHT, MOVE_WEIGHT = map(np.float32, (0.04, 0.005, 0.2, 0.005))
 
 
 class Pool(NamedTuple):
@@ -200,13 +202,11 @@ def _shortlist(crowd: Crowd, pool: Pool, here: int, slots: int, shortlist: Ints)
         squared = (values[X, c] - x) ** 2 + (values[Y, c] - y) ** 2 + (values[Z, c] - z) ** 2
         near = np.float32(1) / (np.float32(1) + squared * np.float32(1 / 0.3**2))
         fame = np.sqrt(values[OTHERS, c])
-        taste = (
-            values[COVISITS, c] + np.float32(W[0]) * values[KINSHIP, c] + np.float32(W[1]) * fame * values[NEARBY, c]
-        ) * per_slot
+        taste = (values[COVISITS, c] + values[KINSHIP, c] + NEARBY_WEIGHT * fame * values[NEARBY, c]) * per_slot
         moved = values[QUICK, c] + np.float32(0.5) * (values[BACK, c] + values[SLOW, c])
         # A POI that only an earlier target's moves brought into the pool has no promise, whoever shares the batch.
-        local = np.float32(W[2]) * near * fame * np.float32(taste > 0)
-        value = taste * (np.float32(W[3]) + np.sqrt(near)) + local + np.float32(W[4]) * moved
+        local = LOCAL_WEIGHT * near * fame * np.float32(taste > 0)
+        value = taste * (FAR_WEIGHT + np.sqrt(near)) + local + MOVE_WEIGHT * moved
         # A POI that nobody else has visited would give away that this user will.
         promise[c] = value * (np.float32(1) - values[LISTED, c]) * min(fame, np.float32(1))
     best, count = np.zeros(len(shortlist), np.float32), len(shortlist)
@@ -221,9 +221,6 @@ def _shortlist(crowd: Crowd, pool: Pool, here: int, slots: int, shortlist: Ints)
                 place -= 1
             if place < count:
                 best[place], shortlist[place] = promise[c], poi
-
-
-W = (1.0, 0.04, 0.005, 0.2, 0.005)
 
 
 @compiled

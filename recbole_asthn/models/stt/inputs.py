@@ -6,26 +6,26 @@ import numpy as np
 
 from recbole_asthn.batches.base import Arrays
 from recbole_asthn.batches.candidates import CandidateSampler
-from recbole_asthn.batches.windows import WindowInputs, Windows, side_by_side
+from recbole_asthn.batches.windows import WindowInputs, Windows, queries
 from recbole_asthn.checkins.table import Checkins, Ints
-from recbole_asthn.models.base import EXCLUDED
 
 
 class SttInputs(WindowInputs):
-    """Adds `query_step` (B, T), the `step` of each window's targets, and `query` (N,), each target's place in it."""
+    """Adds `queries`.
+
+    For the balanced sampler, also (B, C) `candidates`, marked as the window's `own` POIs or as a `negative`.
+    """
 
     @cached_property
     def sampler(self) -> CandidateSampler:
-        nearby = self.config["r"] // 2 if self.config["negatives"] == "nearby" else 0
-        return CandidateSampler(self.training.pois, nearby, self.config["r"] - nearby)
+        return CandidateSampler(self.training.pois, self.config["nearby_negatives"], self.config["r"])
 
     def read(self, checkins: Checkins, targets: Ints, windows: Windows, training: bool) -> Arrays:
-        arrays = super().read(checkins, targets, windows, training)
-        members, arrays["query"] = side_by_side(windows.window)
-        arrays["query_step"] = windows.step[members]
+        arrays = super().read(checkins, targets, windows, training) | queries(windows)
         if training and self.config["loss"] == "balanced":
-            arrays |= self.sampler(checkins, targets, windows)
-            if self.config["negatives"] == "uniform":
-                counted = arrays["drawn"] & (np.cumsum(arrays["drawn"], axis=1) <= self.config["r"])
-                arrays["log_weight"] = np.where(counted, 0.0, EXCLUDED)
+            sample = self.sampler(checkins, targets, windows)
+            candidates, drawn = sample["candidates"], sample["drawn"]
+            own = (candidates[:, :, None] == np.c_[arrays["poi"], checkins.poi[windows.stop]][:, None]).any(2)
+            negative = ~own & (np.cumsum(drawn, axis=1) <= self.config["r"])
+            arrays |= {"candidates": candidates, "label": sample["label"], "own": own, "negative": negative}
         return arrays

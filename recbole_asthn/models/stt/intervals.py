@@ -1,5 +1,7 @@
 """Spatiotemporal interval encoding (section 4.1.2): a decay factor, a bin, and the bin's sinusoidal code."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -12,17 +14,19 @@ class IntervalEncoding(nn.Module):
     def __init__(self, bins: int, size: int, scale: float, decay: bool) -> None:
         super().__init__()
         self.bins, self.scale, self.decay = bins, scale, decay
+        self.reach = scale * (math.log(bins) + 0.01 if decay else 1)
+        """Every interval from here up is in the last bin."""
         dimension = torch.arange(size)
         angle = torch.arange(bins)[:, None] / 10_000 ** (dimension // 2 * 2 / size)
         self.register_buffer("codes", torch.where(dimension % 2 == 0, angle.sin(), angle.cos()), persistent=False)
 
-    def bin(self, interval: Tensor, dtype: torch.dtype = torch.int64) -> Tensor:
+    def bin(self, interval: Tensor) -> Tensor:
         """floor(f x bins), in the shape of `interval`."""
         if self.decay:
             scaled = (interval * (-1 / self.scale)).clamp_(min=-20).exp_().mul_(-self.bins).add_(self.bins)
         else:
             scaled = interval * (self.bins / self.scale)
-        return scaled.clamp_(max=self.bins - 1).to(dtype)
+        return scaled.clamp_(max=self.bins - 1).long()
 
     def forward(self, interval: Tensor) -> Tensor:
         """(...) intervals -> (..., d) codes."""

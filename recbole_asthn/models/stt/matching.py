@@ -59,23 +59,25 @@ class SpatiotemporalMatching(nn.Module):
             return by_poi + self._by_step(weight, by_bin, steps.poi, self.points[:, candidates])
         if self.training:
             return query @ embeddings.T + self._by_step(weight, by_bin, steps.poi, self.points[:, None])
-        return query @ embeddings.T + torch.stack(list(map(self._by_place, weight, by_bin, steps.poi)))
-
-    def _bins(self, a: Tensor, b: Tensor, dtype: torch.dtype) -> Tensor:
-        """Distance bins between (3, ...) points, which broadcast."""
-        return self.sie.bin(squared_km(a, b).sqrt_(), dtype)
+        # Most POIs are in the last bin from every step, so start them all there and correct the near ones.
+        scores = (query @ embeddings.T).add_(weight @ by_bin[:, :, -1:])
+        for window in zip(scores, weight, by_bin - by_bin[:, :, -1:], steps.poi, strict=True):
+            self._add_near(*window)
+        return scores
 
     def _by_step(self, weight: Tensor, by_bin: Tensor, poi: Tensor, points: Tensor) -> Tensor:
         """One look-up per step and candidate, shared by all queries: the cheap way when there are many."""
-        bins = self._bins(self.points[:, poi, None], points[:, :, None], torch.int64)  # (B, L, C)
+        bins = self.sie.bin(squared_km(self.points[:, poi, None], points[:, :, None]).sqrt_())  # (B, L, C)
         looked_up = by_bin.unflatten(1, (2, -1)).gather(3, bins[:, None].expand(-1, 2, -1, -1))
         return weight @ looked_up.flatten(1, 2)
 
-    def _by_place(self, weight: Tensor, by_bin: Tensor, poi: Tensor) -> Tensor:
+    def _add_near(self, scores: Tensor, weight: Tensor, by_bin: Tensor, poi: Tensor) -> None:
         """For one window, merge the steps at each POI first: the cheap way when all POIs are ranked."""
         places, place = poi.unique(return_inverse=True)
         tables = weight.new_zeros(len(places), self.sie.bins, len(weight))
         tables.index_add_(0, place.repeat(2), by_bin[:, :, None] * weight.T[:, None])
-        rows = self._bins(self.points[:, :, None], self.points[:, None, places], torch.int32)  # (V, places)
-        rows += torch.arange(len(places), device=poi.device, dtype=torch.int32) * self.sie.bins
-        return F.embedding_bag(rows, tables.flatten(0, 1), mode="sum").T
+        squared = squared_km(self.points[:, places, None], self.points[:, None])
+        near = (squared.amin(0) < self.sie.reach**2).nonzero()[:, 0]
+        rows = self.sie.bin(squared.T[near].sqrt_())  # (near POIs, places)
+        rows += torch.arange(len(places), device=poi.device) * self.sie.bins
+        scores.index_add_(1, near, F.embedding_bag(rows, tables.flatten(0, 1), mode="sum").T)

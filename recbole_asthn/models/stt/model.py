@@ -33,6 +33,8 @@ class STT(NextPoiModel):
         self.lstm = nn.LSTM(3 * size, hidden_size, batch_first=True)
         self.attention = nn.Linear(hidden_size, 1, bias=False) if self.use_am else None
         self.dropout = Dropout(config["dropout_prob"])
+        self.own_weight = config["own_weight"] if config["loss"] == "balanced" else 0
+        self.own_sharpness = nn.Parameter(torch.tensor(-2.0)) if self.own_weight else None
         self.matching = self.output = None
         if config["use_stm"]:
             points = torch.tensor(training.pois.points, dtype=torch.float32)
@@ -73,10 +75,18 @@ class STT(NextPoiModel):
         return self.score(batch)
 
     def calculate_loss(self, batch: Interaction) -> Tensor:
-        if "candidates" in batch:
-            label = batch["label"]
-            log_weight = batch["log_weight"][batch["window"]].scatter_(1, label[:, None], 0.0)
-            logits = self.score(batch, batch["candidates"]) + log_weight
-        else:
-            label, logits = batch[self.ITEM_ID], self.score(batch)
-        return (F.cross_entropy(logits, label, reduction="none") * batch["importance"]).mean()
+        if "candidates" not in batch:
+            losses = F.cross_entropy(self.score(batch)[:, 1:], batch[self.ITEM_ID] - 1, reduction="none")
+            return (losses * batch["importance"]).mean()
+        scores, label = self.score(batch, batch["candidates"]), batch["label"]
+
+        def against(logits: Tensor, rivals: Tensor) -> Tensor:
+            counted = rivals[batch["window"]].scatter_(1, label[:, None], True)
+            return F.cross_entropy(logits.masked_fill(~counted, EXCLUDED), label, reduction="none")
+
+        # Scores grow linearly with visits. One softmax over both kinds would have to keep that slope too flat to lift
+        # a POI visited once above the unvisited, so the user's own POIs get their own, at a learned temperature.
+        losses = against(scores, batch["negative"])
+        if self.own_sharpness is not None:
+            losses = losses + self.own_weight * against(scores * self.own_sharpness.exp(), batch["own"])
+        return (losses * batch["importance"]).mean()

@@ -1,0 +1,200 @@
+"""Time everything that a user can call. Run it with nothing else running; it prints Markdown tables.
+
+python benchmarks/speed.py --data_path DIR [--dataset foursquare_nyc] [--only training serving ...]
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tabulate import tabulate
+
+import recbole_asthn
+from recbole_asthn.checkins.atomic import read_atomic, write_atomic
+
+OURS = ("ASTHN", "STT", "Haunt")
+BASELINES = ("PRME", "STGN", "DeepMove", "LSTPM", "STAN", "GETNext")
+COMMAND = Path(sys.executable).with_name("recbole-asthn")
+Rows = Iterator[dict[str, Any]]
+
+
+def seconds(work: Callable[..., Any], *arguments: Any, repeats: int = 1, **keywords: Any) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work(*arguments, **keywords)
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
+
+
+def command(*arguments: Any, status: int = 0, program: Any = COMMAND) -> str:
+    done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode != status:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def apart(work: Callable[..., Any], *arguments: Any) -> Any:
+    """Run in a fresh process, so that this one stays small: a child's peak memory starts at its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as executor:
+        return executor.submit(work, *arguments).result()
+
+
+def write_copies(source: Path, destination: Path, count: int) -> None:
+    """The city `count` times, ten degrees apart, with users and POIs of their own; also as one CSV file."""
+    visits, pois = read_atomic(source)
+    copies = [
+        (
+            visits.assign(user_id=visits["user_id"] + f"-{n}", venue_id=visits["venue_id"] + f"-{n}"),
+            pois.assign(venue_id=pois["venue_id"] + f"-{n}", longitude=(pois["longitude"] + 10 * n + 180) % 360 - 180),
+        )
+        for n in range(count)
+    ]
+    visits, pois = (pd.concat(frames) for frames in zip(*copies, strict=True))
+    write_atomic(destination, visits, pois)
+    visits.merge(pois).to_csv(destination.with_suffix(".csv"), index=False)
+
+
+def write_with_heavy_user(source: Path, destination: Path) -> None:
+    """The city plus one user with 50,000 check-ins at up to 5,000 POIs."""
+    (visits, pois), rng = read_atomic(source), np.random.default_rng(0)
+    times = np.sort(rng.integers(visits["timestamp"].min(), visits["timestamp"].max(), 50_000))
+    heavy = {"user_id": "heavy", "venue_id": rng.choice(pois["venue_id"][:5000], len(times)), "timestamp": times}
+    write_atomic(destination, pd.concat([visits, pd.DataFrame(heavy).assign(timezone_offset=0.0)]), pois)
+
+
+def time_python_serving(run: Path) -> dict[str, float]:
+    recommender = recbole_asthn.load(run)  # imports and compiles
+    users = recommender.recommend()["user_id"].unique()
+    single = [seconds(recommender.recommend, user) for user in users[:: max(1, len(users) // 200)]]
+    return {
+        "load s": seconds(recbole_asthn.load, run),
+        "save s": seconds(recommender.save, run / "copy"),
+        "one user ms": 1000 * statistics.median(single),
+        "95th percentile ms": 1000 * np.quantile(single, 0.95),
+        "users a second": len(users) / seconds(recommender.recommend, repeats=3),
+    }
+
+
+class Benchmark:
+    """Each method that yields rows is a section."""
+
+    def __init__(self, data: Path, scratch: Path) -> None:
+        self.data, self.scratch = data, scratch
+        self.train, self.stock, self.ten_cities = cache(self._train), cache(self._stock), cache(self._ten_cities)
+
+    def _train(self, model: str, *flags: str, data: Path | None = None) -> dict[str, Any]:
+        data, run = data or self.data, Path(tempfile.mkdtemp(dir=self.scratch))
+        where = (f"--dataset={data.name}", f"--data_path={data.parent}", f"--output_dir={run}")
+        wall = seconds(command, "train", f"--model={model}", *where, *flags)
+        result = json.loads((run / "result.json").read_text())
+        return result | result["seconds"] | {"wall": wall, "run": run}
+
+    def _stock(self, model: str) -> dict[str, float]:
+        return json.loads(command(Path(__file__).with_name("stock.py"), model, self.data, program=sys.executable))
+
+    def _ten_cities(self) -> Path:
+        apart(write_copies, self.data, self.scratch / "ten", 10)
+        return self.scratch / "ten"
+
+    def startup(self) -> Rows:
+        for line, status in [("--help", 0), ("trian", 2), ("train --model=Hunt --dataset=demo", 2)]:
+            yield {"command": line, "s": seconds(command, *line.split(), status=status, repeats=5)}
+
+    def importing(self) -> Rows:
+        apart(write_copies, self.data, self.scratch / "one", 1)
+        for file in (self.scratch / "one.csv", self.ten_cities().with_suffix(".csv")):
+            with file.open("rb") as lines:
+                rows = sum(1 for _ in lines) - 1
+            wall = seconds(command, "import", file, "--name", "imported", "--data_path", self.scratch, "--overwrite")
+            yield {"rows": rows, "s": wall, "rows a second": round(rows / wall)}
+
+    def training(self) -> Rows:
+        yardstick = self.stock("GRU4Rec")["epoch"]
+        yield {"model": "stock GRU4Rec", "epoch s": yardstick, "peak MB": self.stock("GRU4Rec")["peak_memory_mb"]}
+        for model in OURS:
+            run = self.train(model)
+            yield {"model": model, "epoch s": run["epoch"], "peak MB": run["peak_memory_mb"]} | {
+                "times faster": yardstick / run["epoch"],
+                "epochs": run["epochs"],
+                "prepare s": run["prepare"],
+                "whole command s": run["wall"],
+                "in stock epochs": run["wall"] / yardstick,
+            }
+
+    def baselines(self) -> Rows:
+        for model in BASELINES:
+            epoch = self.train(model, "--epochs=1")["epoch"]
+            yield {"model": model, "epoch s": epoch, "times faster": self.stock("GRU4Rec")["epoch"] / epoch}
+
+    def evaluation(self) -> Rows:
+        for model in OURS:
+            for protocol in ("last", "time", "trajectory"):
+                run = self.train(model, *([] if protocol == "last" else ["--epochs=2", f"--protocol={protocol}"]))
+                row = {"model": model, "protocol": protocol, "targets": run["test"]["targets"], "s": run["evaluate"]}
+                yield row | {"in epochs": run["evaluate"] / run["epoch"]}
+
+    def recbole(self) -> Rows:
+        for model in ("BPR", "FPMC", "GRU4Rec"):
+            runs = {"stock": self.stock(model), "here": self.train(model, "--epochs=1", "--train_batch_size=1024")}
+            keys = {"epoch s": "epoch", "whole s": "total", "MB": "peak_memory_mb"}
+            yield {"model": model} | {f"{name}, {way}": runs[way][key] for name, key in keys.items() for way in runs}
+
+    def serving(self) -> Rows:
+        for model in (*OURS, "UserMarkov"):
+            run = self.train(model)["run"]
+            user = pd.read_csv(run / "ranks.csv", dtype=str)["user_id"][0]
+            yield (
+                {"model": model}
+                | apart(time_python_serving, run)
+                | {
+                    "recommend --all s": seconds(command, "recommend", run, "--all", "--format", "csv"),
+                    "map s": seconds(command, "map", run, "--user", user, "--output", run / "case.png"),
+                }
+            )
+
+    def scale(self) -> Rows:
+        for model in OURS:
+            one, ten = (self.train(model, "--epochs=1", data=data) for data in (self.data, self.ten_cities()))
+            row = {"model": model, "one city s": one["wall"], "ten cities s": ten["wall"]}
+            row |= {"ratio": ten["wall"] / one["wall"], "epoch s": ten["epoch"], "test s": ten["evaluate"]}
+            yield row | {"one city MB": one["peak_memory_mb"], "ten cities MB": ten["peak_memory_mb"]}
+
+    def heavy_user(self) -> Rows:
+        apart(write_with_heavy_user, self.data, self.scratch / "heavy")
+        for model in OURS:
+            run = self.train(model, "--epochs=1", data=self.scratch / "heavy")
+            row = {"model": model, "epoch s": run["epoch"], "peak MB": run["peak_memory_mb"]}
+            yield row | {"recommend command s": seconds(command, "recommend", run["run"], "--user", "heavy")}
+
+
+SECTIONS = ["startup", "importing", "training", "baselines", "evaluation", "recbole", "serving", "scale", "heavy_user"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data_path", type=Path, required=True)
+    parser.add_argument("--dataset", default="foursquare_nyc")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(arguments.data_path.absolute() / arguments.dataset, Path(scratch))
+        for section in arguments.only:
+            table = tabulate(list(getattr(benchmark, section)()), "keys", "github", floatfmt=".2f")
+            print(f"## {section}\n\n{table}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
