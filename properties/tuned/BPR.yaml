@@ -1,8 +1,5 @@
-# Best of 6 trials on validation: ndcg@10 0.3689.
+# The best of 6 trials of tuning/BPR.yaml on Phoenix's validation targets, with 20 s of training each.
 model: BPR
-dataset: foursquare_pho
-seed: 1
-max_seconds: 20.0
 embedding_size: 128
 learning_rate: 0.001
 weight_decay: 0.0

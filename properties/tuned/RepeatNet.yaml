@@ -1,1 +1,8 @@
-{}
+# The best of 6 trials of tuning/RepeatNet.yaml on Phoenix's validation targets, with 20 s of training each.
+model: RepeatNet
+stopping_step: 2
+train_batch_size: 512
+learning_rate: 0.003
+MAX_ITEM_LIST_LENGTH: 20
+dropout_prob: 0.1
+embedding_size: 64

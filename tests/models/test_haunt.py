@@ -120,12 +120,18 @@ def test_the_sample_of_the_rest_is_unbiased():
 @torch.no_grad()
 def test_the_sampled_loss_approaches_the_softmax_over_all_pois():
     np.random.seed(0)
-    model, dataset = untrained("Haunt", demo_city(users=30), sample_size=1000, shortlist_size=4, recency_power=0)
+    model, dataset = untrained("Haunt", demo_city(users=30), sample_size=1000, shortlist_size=4, recency_power=0, novelty=0)
     model.eval()
     batch = dataset[np.arange(0, 600, 5)]
     batch["rest_visitors"] = model.visitors[batch["rest"]]  # in training they leave out the user
     full = torch.nn.functional.cross_entropy(model.full_sort_predict(batch)[:, 1:], batch["venue_id"] - 1)
     assert model.calculate_loss(batch).item() == pytest.approx(full.item(), abs=0.03)
+
+
+def test_novelty_lowers_only_the_users_own_pois():
+    frames = frames_of([("u", poi, hour) for hour, poi in enumerate("abacd")] + [("v", "e", 0)])
+    plain, novel = (scores_of(*untrained("Haunt", frames, novelty=novelty), [3])[0] for novelty in (0, 2))
+    assert plain - novel == pytest.approx([2 * np.log(1 + 2 / 12)] * 2 + [0] * 3, abs=1e-5)
 
 
 def test_threads_change_nothing():

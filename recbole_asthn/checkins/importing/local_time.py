@@ -88,7 +88,8 @@ def settle_times(
     seconds = (whole * 1e6 + np.round(fraction * 1e6)) / 1e6
     open_rows = np.isnan(offset)
     offset[open_rows] = offsets_at(seconds[open_rows], zone[open_rows])
-    overruled = open_rows & (np.abs(times.offset) > 0) & (times.offset != offset)
+    located = zone != "UTC"  # the zone of a POI with no coordinates
+    overruled = open_rows & located & (np.abs(times.offset) > 0) & (times.offset != offset)
     if options.timezone is None and overruled.any():
         logger.warning(
             f"Times written with another offset than their POI's: {overruled.sum():,}. Local time is that of the POI; "

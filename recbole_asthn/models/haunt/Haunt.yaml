@@ -2,6 +2,7 @@ hidden_size: 64
 dropout_prob: 0.3
 shortlist_size: 48
 sample_size: 24
+novelty: 0.8
 recency_power: 0.5
 window_size: 16
 context_size: 4

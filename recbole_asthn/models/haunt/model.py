@@ -44,7 +44,7 @@ class Haunt(NextPoiModel):
         self.memory = MemoryScorer(2 * kernels + TIMINGS + EVIDENCE, categories, hidden)
         self.shortlist, self.rest = ShortlistScorer(EVIDENCE, hidden, hidden // 2), RestScorer(hidden)
         self.use_memory, self.use_exploration = config["use_memory"], config["use_exploration"]
-        self.use_context = config["use_context"]
+        self.use_context, self.novelty = config["use_context"], config["novelty"] * self.use_exploration
 
     def score(self, batch: Interaction, rest: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """Scores of the (P,) own POIs, the (N, M) shortlist, and the (N, C) `rest`; without it, of all POIs."""
@@ -76,6 +76,9 @@ class Haunt(NextPoiModel):
     def full_sort_predict(self, batch: Interaction) -> Tensor:
         own, shortlisted, scores = self.score(batch, None)
         scores.scatter_(1, batch["shortlist"], shortlisted)
+        # The more POIs a user has, the more they crowd every new one out of the top ten.
+        known = sum_by(batch["owner"], torch.ones_like(own), len(scores))
+        own = own - self.novelty * (known / 12).log1p()[batch["owner"]]
         return scores.index_put_((batch["owner"], batch["own"]), own) if self.use_memory else scores
 
     def calculate_loss(self, batch: Interaction) -> Tensor:
