@@ -17,7 +17,7 @@ models:
   UserMarkov:
   BPR: &tuned {config_files: ["../tuned/{model}.yaml"]}
   FPMC: *tuned
-  GRU4Rec: &slow {config_files: ["../tuned/{model}.yaml"], settings: {max_seconds: 90}}
+  GRU4Rec: &slow {config_files: ["../tuned/{model}.yaml"], settings: {max_seconds: 60}}
   SASRec: *slow
   RepeatNet: *slow
   PRME:
