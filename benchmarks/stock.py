@@ -18,6 +18,10 @@ BATCH_SIZE = 1024
 
 def time_one_epoch(model: str, folder: Path) -> dict[str, float]:
     began = time.perf_counter()
+    import numpy as np
+
+    # Stock RecBole does not start on numpy 2 without these.
+    vars(np).update(float_=np.float64, complex_=np.complex128, unicode_=np.str_)
     from recbole.config import Config
     from recbole.data import create_dataset, data_preparation
     from recbole.utils import get_model, get_trainer

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from recbole_asthn.checkins.datasets import prepare_split
 from recbole_asthn.checkins.demo import MONDAY
@@ -12,6 +13,7 @@ from recbole_asthn.plugin.trainer import CheckinTrainer
 from recbole_asthn.settings import resolve
 
 KM_PER_DEGREE = 6371 * np.pi / 180
+needs_numpy_1 = pytest.mark.skipif(np.__version__ >= "2", reason="stock RecBole fails on numpy 2")
 
 
 def frames_of(rows, km=None, offset=0.0):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch import nn
@@ -45,6 +46,15 @@ def gather(value: T) -> list[T]:
     values: list[Any] = [None] * dist.get_world_size()
     dist.all_gather_object(values, value)
     return values
+
+
+def summed(array: np.ndarray, device: torch.device) -> np.ndarray:
+    """The sum of every process's array."""
+    if not dist.is_initialized():
+        return array
+    total = torch.from_numpy(array).to(device)
+    dist.all_reduce(total)
+    return total.cpu().numpy()
 
 
 def share(items: list[T], evenly: bool = False) -> list[T]:

@@ -35,15 +35,16 @@ def rank_targets(model: Any, dataset: CheckinDataset, checkins: Checkins, target
     size = max(1, min(dataset.config["eval_batch_size"], SCORES_PER_BATCH // dataset.item_num))
     k = min(k, dataset.item_num - 1)
     precedence = dataset.precedence.to(model.device)
-    pieces = []
+    # Filled in place: small arrays kept from each batch would pin its large freed ones in the heap.
+    tops, ranks = np.zeros((len(targets), k), np.int64), np.zeros(len(targets), np.int64)
+    best_scores = np.zeros((len(targets), k), np.float32)
     for positions in distributed.share(dataset.inputs.plan(checkins, targets, size, None)):
         scores = score_targets(model, dataset, checkins, targets[positions])
         truth = torch.from_numpy(checkins.poi[targets[positions]]).to(model.device)
         top, rank = order_scores(scores, precedence, truth, k)
-        pieces.append((positions, top.cpu().numpy(), scores.gather(1, top).cpu().numpy(), rank.cpu().numpy()))
-    everyone = [piece for share in distributed.gather(pieces) for piece in share]
-    positions, *columns = map(np.concatenate, zip(*everyone, strict=True))
-    return Ranking(*(column[np.argsort(positions)] for column in columns))
+        for column, values in ((tops, top), (best_scores, scores.gather(1, top)), (ranks, rank)):
+            column[positions] = values.cpu().numpy()
+    return Ranking(*(distributed.summed(column, model.device) for column in (tops, best_scores, ranks)))
 
 
 @torch.no_grad()

@@ -17,7 +17,7 @@ from recbole.utils import get_model, get_trainer
 from recbole_asthn import UserError, catalog, train
 from recbole_asthn.checkins.demo import demo_city
 from recbole_asthn.plugin.config import CheckinConfig
-from tests.helpers import fitted, scores_of
+from tests.helpers import fitted, needs_numpy_1, scores_of
 
 
 @pytest.mark.parametrize("model", catalog.OUR_MODELS)
@@ -37,7 +37,7 @@ def test_create_dataset_gives_a_sequential_dataset():
 
 @pytest.mark.parametrize("model", ["ASTHN", "STT", "Haunt", "UserMarkov"])
 def test_recboles_run_recbole_gives_our_figures(model, tmp_path, monkeypatch):
-    pytest.importorskip("ray", reason="recbole.quick_start imports Ray")
+    pytest.importorskip("ray.tune", reason="recbole.quick_start imports Ray Tune", exc_type=ImportError)
     from recbole.quick_start import run_recbole
 
     monkeypatch.chdir(tmp_path)
@@ -79,6 +79,7 @@ def test_config_needs_none_of_the_names_that_numpy_2_removed(monkeypatch):
     assert Config(model="ASTHN", dataset="demo")["temperature"] == 0.5
 
 
+@needs_numpy_1
 def test_stock_configs_stay_stock(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["program"])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

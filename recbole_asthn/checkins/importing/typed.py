@@ -69,6 +69,8 @@ def _sheet(
 def _plain(column: pa.Array | pa.ChunkedArray, name: str) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if getattr(column.type, "extension_name", "") == "arrow.uuid":
+        column = pa.array([value and str(value) for value in column.to_pylist()], TEXT)
     if pa.types.is_duration(column.type) or pa.types.is_float16(column.type):
         raise UserError(f"The column {name!r} holds {column.type}. Convert it to text, ordinary numbers or times.")
     if not (is_number(column) or pa.types.is_timestamp(column.type)):
