@@ -113,7 +113,8 @@ class CheckinTrainer(Trainer):
         self.average.swap()
         total = torch.zeros((), device=self.device)  # summed on the device: reading it would stall every step
         quiet = not show_progress or distributed.rank() > 0
-        with _deterministic(self.config["reproducibility"]):
+        # Importing RecBole's sequential models turns on anomaly detection, which records a stack for every operation.
+        with _deterministic(self.config["reproducibility"]), torch.autograd.set_detect_anomaly(False):
             for rows in tqdm(plan, f"epoch {epoch_idx + 1}", leave=False, disable=quiet or None):
                 loss = self._loss(train_data.collate_fn(rows).to(self.device))
                 self.optimizer.zero_grad()

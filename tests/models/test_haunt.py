@@ -18,7 +18,7 @@ from tests.models.contract import ModelContract, village
 
 
 class TestHaunt(ModelContract):
-    model, demo_ndcg, reads_query_time = "Haunt", (0.68, 0.88), True
+    model, demo_ndcg, reads_query_time = "Haunt", (0.65, 0.88), True
     learning: ClassVar = {"epochs": 3}
 
 

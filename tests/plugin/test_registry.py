@@ -62,6 +62,15 @@ def test_config_ignores_argv_and_leaves_the_environment_alone(monkeypatch):
     assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
 
 
+def test_training_runs_without_the_anomaly_detection_that_recbole_turns_on(monkeypatch):
+    network, seen = get_model("FPMC"), set()
+    loss = network.calculate_loss
+    monkeypatch.setattr(network, "calculate_loss", lambda *args: seen.add(torch.is_anomaly_enabled()) or loss(*args))
+    with torch.autograd.set_detect_anomaly(True):
+        fitted("FPMC", demo_city(users=3), epochs=1)
+    assert seen == {False}
+
+
 def test_config_refuses_a_misspelt_key():
     with pytest.raises(UserError, match="Did you mean 'epochs'"):
         Config(model="ASTHN", dataset="demo", config_dict={"epoch": 3})
@@ -88,7 +97,7 @@ def test_stock_configs_stay_stock(monkeypatch):
 
 @pytest.mark.parametrize("model", catalog.recbole_models())
 def test_every_recbole_model_on_offer_trains_and_scores_targets_independently(model):
-    trainer = fitted(model, demo_city(users=24, days=8), epochs=1, train_batch_size=200)
+    trainer = fitted(model, demo_city(users=24, days=8), epochs=1, train_batch_size=32 if model == "DGCF" else 200)
     targets = trainer.dataset.split.targets(2)[:3]
     together = scores_of(trainer.model, trainer.dataset, targets)
     assert np.ptp(together) > 0
