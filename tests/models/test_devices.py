@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 from tests.helpers import untrained
 from tests.models.contract import village
@@ -10,5 +11,6 @@ from tests.models.contract import village
 @pytest.mark.parametrize("model", ["Haunt", "ASTHN", "STT"])
 def test_a_training_step_stays_on_the_device(model):
     network, dataset = untrained(model, village(), use_gpu=False, use_query_time=True)
-    network.to("meta").calculate_loss(dataset[np.arange(40)].to("meta")).backward()
+    with torch.autograd.set_detect_anomaly(False):  # as in training; other tests import the module that turns it on
+        network.to("meta").calculate_loss(dataset[np.arange(40)].to("meta")).backward()
     assert {parameter.grad.device.type for parameter in network.parameters()} == {"meta"}
