@@ -10,7 +10,7 @@ from recbole_asthn.errors import UserError
 STEPS = 8000
 # In place of Haunt's defaults.
 PRETRAINING = {"cross_training": 0.5, "learner": "adamw", "learning_rate": 0.004, "weight_decay": 0.1}
-PRETRAINING |= {"schedule": "linear"}
+PRETRAINING |= {"schedule": "linear", "train_batch_size": 512}
 # Settings of a run, which would change nothing here.
 OF_A_RUN = ("model", "dataset", "output_dir", "epochs", "max_seconds", "learner", "weight_average")
 

@@ -22,7 +22,7 @@ class ASTHNSettings(WindowSettings):
     skip_connections: bool = Field(False, description="Around each convolution and attention")
     add_initial: bool = Field(False, description="Add each POI's own embedding to the output of eq. 12")
     train_embeddings: bool = Field(True, description="Off, they stay random, as in the paper's ablation")
-    windows_per_graph: int = Field(6, ge=1, description="Training windows that share one encoding of the graphs")
+    windows_per_graph: int = Field(12, ge=1, description="Training windows that share one encoding of the graphs")
     max_history: MaxHistory = Field(1024, description="Check-ins that a user's graphs are made from")
 
     window_size: int = 24

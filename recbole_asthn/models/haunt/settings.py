@@ -62,9 +62,9 @@ class HauntSettings(WindowSettings):
     window_size: int = 16
     context_size: int = 4
     epochs: int = 6
-    enough_steps: int = 500
+    enough_steps: int = 360
     stopping_step: int = 2
-    train_batch_size: int = 512
+    train_batch_size: int = 768
     learner: Learner = "muon"
     learning_rate: float = 0.008
     weight_decay: float = 0.2
