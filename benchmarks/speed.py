@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from recbole_asthn.checkins.atomic import read_atomic, write_atomic
 
 OURS = ("ASTHN", "STT", "Haunt")
 BASELINES = [name for name, module in OUR_MODELS.items() if module.startswith("baselines")]
+ROUNDS = 5
 HERE = Path(__file__).parent
 COMMAND = Path(sys.executable).with_name("recbole-asthn")
 Rows = Iterator[dict[str, Any]]
@@ -135,16 +137,21 @@ class Benchmark:
             yield {"rows": rows, "s": wall, "rows a second": round(rows / wall)}
 
     def training(self) -> Rows:
-        yardstick = self.stock("GRU4Rec")["epoch"]
+        """Medians of several rounds, each against a yardstick of its own: a shared machine's speed drifts."""
         for model in OURS:
             self.compile(model)
-            run = self.train(model)
-            yield {"model": model, "whole command s": run["wall"], "in stock epochs": run["wall"] / yardstick} | {
-                **epochs_of(run, yardstick),
-                "prepare s": run["prepare"],
-                "peak MB": run["peak_memory_mb"],
-            }
-        yield {"model": "stock GRU4Rec", "epoch s": yardstick, "peak MB": self.stock("GRU4Rec")["peak_memory_mb"]}
+        for model, rounds in pd.DataFrame(chain(*(self._round() for _ in range(ROUNDS)))).groupby("model", sort=False):
+            ratios = rounds[["in stock epochs", "times faster"]].dropna(axis=1)
+            ranges = {f"{name}, range": f"{one.min():.3g} to {one.max():.3g}" for name, one in ratios.items()}
+            yield {"model": model, **rounds.median(numeric_only=True).dropna(), **ranges}
+
+    def _round(self) -> Rows:
+        stock = self._stock("GRU4Rec")
+        for model in OURS:
+            run = self._train(model)
+            row = {"model": model, "whole command s": run["wall"], "in stock epochs": run["wall"] / stock["epoch"]}
+            yield row | epochs_of(run, stock["epoch"]) | {"prepare s": run["prepare"], "peak MB": run["peak_memory_mb"]}
+        yield {"model": "stock GRU4Rec", "epoch s": stock["epoch"], "peak MB": stock["peak_memory_mb"]}
 
     def peer(self) -> Rows:
         """Only with --peer_python."""
