@@ -111,6 +111,8 @@ class Benchmark:
         self.compile = cache(self._compile)
 
     def _train(self, model: str, *flags: str, data: Path | None = None) -> dict[str, Any]:
+        if model in OURS:
+            self.compile(model)
         data, run = data or self.data, Path(tempfile.mkdtemp(dir=self.scratch))
         where = (f"--dataset={data.name}", f"--data_path={data.parent}", f"--output_dir={run}")
         wall = seconds(command, "train", f"--model={model}", *where, *flags)
@@ -138,8 +140,6 @@ class Benchmark:
 
     def training(self) -> Rows:
         """Medians of several rounds, each against a yardstick of its own: a shared machine's speed drifts."""
-        for model in OURS:
-            self.compile(model)
         for model, rounds in pd.DataFrame(chain(*(self._round() for _ in range(ROUNDS)))).groupby("model", sort=False):
             ratios = rounds[["in stock epochs", "times faster"]].dropna(axis=1)
             ranges = {f"{name}, range": f"{one.min():.3g} to {one.max():.3g}" for name, one in ratios.items()}
@@ -174,7 +174,6 @@ class Benchmark:
             return
         yardstick = self.stock("SASRec", 2)["epoch"]
         for model in OURS:
-            self.compile(model)
             for flag in ("", "--reproducibility=false"):
                 run = self.train(model, *flag.split())
                 row = {"model": f"{model} {flag}", "all training s": run["train"], "whole command s": run["wall"]}
@@ -183,7 +182,6 @@ class Benchmark:
 
     def threads(self) -> Rows:
         for model in OURS:
-            self.compile(model)
             runs = {}
             for count in sorted({min(cores, cpu_count()) for cores in (2, 8, cpu_count())}):
                 with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(count)):
