@@ -4,10 +4,12 @@ from typing import ClassVar
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from recbole_asthn.models.stt.intervals import IntervalEncoding
 from recbole_asthn.settings import resolve
-from recbole_asthn.testing import ModelContract, scores_of, untrained, village
+from recbole_asthn.testing import ModelContract, frames_of, scores_of, untrained, village
 
 SMALL = {"embedding_size": 6, "hidden_size": 5, "window_size": 4, "context_size": 5, "dropout_prob": 0, "S0": 2.0}
 
@@ -59,6 +61,17 @@ def test_windowed_fast_matching_equals_the_literal_form_one_prefix_at_a_time():
         # Points are float32, so a distance within a metre of a bin's edge may land on its other side.
         assert np.isclose(scores, expected, atol=1e-4).mean() > 0.97
     np.testing.assert_allclose(ranked, trained, atol=1e-4)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.sampled_from([0, 500]).flatmap(lambda town: st.floats(town, town + 12)), min_size=6, max_size=6))
+def test_ranking_skips_only_the_pois_that_are_out_of_reach(km):
+    walks = {"ann": "ababababab", "bob": "cdcdc", "cat": "efeffe"}
+    rows = [(user, poi, hour) for user, walk in walks.items() for hour, poi in enumerate(walk)]
+    model, dataset = untrained("STT", frames_of(rows, dict(zip("abcdef", km, strict=True))), **SMALL)
+    batch = dataset[np.arange(len(dataset))]
+    with torch.no_grad():
+        torch.testing.assert_close(model.eval().score(batch), model.train().score(batch), atol=1e-4, rtol=0)
 
 
 @torch.no_grad()

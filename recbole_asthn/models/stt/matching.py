@@ -81,8 +81,17 @@ class SpatiotemporalMatching(nn.Module):
         places, place = poi.unique(return_inverse=True)
         tables = weight.new_zeros(len(places), self.sie.bins, len(weight))
         tables.index_add_(0, place.repeat(2), by_bin[:, :, None] * weight.T[:, None])
-        squared = squared_km(self.points[:, places, None], self.points[:, None])
+        around = self._around(poi[weight.any(0).view(2, -1).any(0)])  # padding lies anywhere, and has no weight
+        squared = squared_km(self.points[:, places, None], self.points[:, None, around])
         near = (squared.amin(0) < self.sie.reach**2).nonzero()[:, 0]
         rows = self.sie.bin(squared.T[near].sqrt_())  # (near POIs, places)
         rows += torch.arange(len(places), device=poi.device) * self.sie.bins
-        scores.index_add_(1, near, F.embedding_bag(rows, tables.flatten(0, 1), mode="sum").T)
+        scores.index_add_(1, around[near], F.embedding_bag(rows, tables.flatten(0, 1), mode="sum").T)
+
+    def _around(self, poi: Tensor) -> Tensor:
+        """The POIs within reach of the box that holds these, so that other cities cost next to nothing."""
+        if not len(poi):
+            return poi
+        low, high = self.points[:, poi].aminmax(dim=1, keepdim=True)
+        inside = (self.points >= low - self.sie.reach) & (self.points <= high + self.sie.reach)
+        return (inside[0] & inside[1] & inside[2]).nonzero()[:, 0]
