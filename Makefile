@@ -3,10 +3,8 @@ BIN := .venv/bin
 
 .PHONY: demo test lint docs browser
 
-# ASTHN needs DGL, which has no build for Python 3.13.
 demo: .venv/installed
-	$(BIN)/python run_recbole.py --dataset=demo \
-		--model=$$($(BIN)/pip show --quiet dgl 2>/dev/null && echo ASTHN || echo Haunt)
+	$(BIN)/python run_recbole.py --model=ASTHN --dataset=demo
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadscope
@@ -25,7 +23,10 @@ browser:
 	npm install --prefix .browser_cache --no-save --no-audit --no-fund --ignore-scripts \
 		leaflet@1.9.4 leaflet.markercluster@1.5.3 maplibre-gl@5.24.2 @maplibre/maplibre-gl-leaflet@0.1.4
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+# pip leaves DGL out after Python 3.12; see docs/install.md.
+.venv/installed: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip show --quiet dgl 2>/dev/null || $(BIN)/pip install --quiet --no-deps --python-version 3.12 \
+		--target "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')" dgl==2.1.0
 	touch $@

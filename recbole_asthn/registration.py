@@ -12,7 +12,7 @@ from recbole_asthn.settings import read_yaml
 from recbole_asthn.settings.sources import ModelSource, find_model, installed_models
 
 
-def register(recbole: ModuleType) -> None:
+def register(_recbole: ModuleType) -> None:
     patches.restore_removed_names()
     for name in (*OUR_MODELS, *_installed()):
         patches.offer_model(name, lambda name=name: find_model(name).load())  # type: ignore[misc]
@@ -22,7 +22,7 @@ def register(recbole: ModuleType) -> None:
         "recbole.trainer": lambda module: patches.substitute(module.Trainer, _trainer_for),
         "recbole.quick_start": lambda module: patches.intercept_loading(module.load_data_and_model, _load),
     }
-    for name, hook in (*hooks.items(), *(backports.HOOKS.items() if recbole.__version__ == "1.2.0" else ())):
+    for name, hook in (hooks | backports.HOOKS).items():
         register_post_import_hook(hook, name)
 
 

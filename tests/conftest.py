@@ -1,25 +1,10 @@
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-NO_DGL = "need DGL, which is not installed"
-
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """Where DGL has no build, a test or a module that the product refuses for that reason skips."""
-    report = yield
-    if sys.version_info >= (3, 13) and report.failed and NO_DGL in report.longreprtext + report.capstderr:
-        report.outcome, report.longrepr = "skipped", (report.fspath, None, "DGL has no build for Python 3.13")
-    return report
-
-
-pytest_make_collect_report = pytest_runtest_makereport
 
 
 @pytest.fixture(scope="session")

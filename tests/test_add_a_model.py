@@ -123,7 +123,6 @@ def test_a_subclass_of_a_stock_model_has_its_settings_and_never_its_name():
 
 
 def test_a_subclass_of_asthn_runs_through_recboles_entry_point():
-    pytest.importorskip("recbole_asthn.hypergraphs", exc_type=(ImportError, UserError))
     from recbole.quick_start import run_recbole
 
     from recbole_asthn.models.asthn.model import ASTHN

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -45,7 +44,7 @@ def test_compiled_models_train_recommend_and_map(tmp_path):
     package = Path(recbole_asthn.__file__).parent
     shutil.copytree(package, locked / package.name, ignore=shutil.ignore_patterns("__pycache__"))
     scratch.mkdir()
-    models = ["Haunt", "ASTHN"] if find_spec("dgl") else ["Haunt"]
+    models = ["Haunt", "ASTHN"]
     command = [*bound_by_permissions(), sys.executable, "-c", PROGRAM, tmp_path, *models]
     env = {name: text for name, text in os.environ.items() if not name.startswith(("XDG_", "NUMBA_", "MPL", "DGL"))}
     env |= {"HOME": str(locked), "PYTHONPATH": str(locked), "TMPDIR": str(scratch)}

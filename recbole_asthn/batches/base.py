@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,7 +16,6 @@ from recbole_asthn.checkins.table import Bools, Checkins, Floats, Ints
 from recbole_asthn.settings import Settings
 
 Arrays = dict[str, np.ndarray]
-B = TypeVar("B", bound="Batch")
 
 
 class Asking(NamedTuple):
@@ -58,7 +57,7 @@ class Batch:
     def __setitem__(self, name: str, tensor: Tensor) -> None:
         vars(self)[name] = tensor
 
-    def to(self: B, device: torch.device | str) -> B:
+    def to(self, device: torch.device | str) -> Self:
         return type(self)({name: tensor.to(device) for name, tensor in vars(self).items()}, len(self))
 
     @property

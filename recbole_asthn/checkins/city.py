@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TypeVar, cast
+from typing import cast
 
 from recbole_asthn.checkins.table import Checkins, Pois
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +21,7 @@ class City:
     def pois(self) -> Pois:
         return self.crowd.pois
 
-    def counted(self, count: Callable[..., T], *arguments: Hashable) -> T:
+    def counted[T](self, count: Callable[..., T], *arguments: Hashable) -> T:
         """`count(crowd, *arguments)`, computed once for a model and its inputs."""
         if (key := (count, *arguments)) not in self._counts:
             self._counts[key] = count(self.crowd, *arguments)

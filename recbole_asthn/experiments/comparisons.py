@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal, TypeVar
+from typing import Literal
 
 from recbole_asthn.experiments.data import FILE_KEYS, SPLIT_KEYS, Data, values_of
 from recbole_asthn.experiments.metrics import is_accuracy
@@ -13,8 +13,6 @@ from recbole_asthn.experiments.outcomes import Outcome
 from recbole_asthn.experiments.significance import Difference, paired_tests
 from recbole_asthn.experiments.specification import Experiment
 from recbole_asthn.settings.common import SPLIT_RATIOS, Settings
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -147,7 +145,7 @@ def _best(outcomes: list[Outcome], score: Callable[[Outcome], float]) -> Outcome
     return max((outcome for outcome in outcomes if not math.isnan(score(outcome))), key=score, default=None)
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

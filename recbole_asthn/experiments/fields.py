@@ -1,15 +1,13 @@
 """The kinds of value that an experiment file is made of."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo, field_validator
 
 from recbole_asthn.errors import UserError
 from recbole_asthn.settings.validation import Checked
 
-T = TypeVar("T")
-C = TypeVar("C", bound=Checked)
 Values = dict[str, object]
 """Settings as they were written. They are checked once their model is known."""
 
@@ -32,7 +30,7 @@ class Entry(Checked):
         return [value] if is_texts and isinstance(value, str) else value
 
 
-def read_entry(kind: type[C], value: object, where: str) -> C:
+def read_entry[C: Checked](kind: type[C], value: object, where: str) -> C:
     """An inner entry, whose mistakes say where it is."""
     values = mapping(value, where)
     try:
@@ -69,7 +67,7 @@ def named(value: object, key: str) -> list[tuple[object, object]]:
     return pairs
 
 
-def distinct(values: Iterable[T], kind: str) -> list[T]:
+def distinct[T](values: Iterable[T], kind: str) -> list[T]:
     seen: list[T] = []
     for value in values:
         if value in seen:
@@ -78,7 +76,7 @@ def distinct(values: Iterable[T], kind: str) -> list[T]:
     return seen
 
 
-def _distinct_items(values: list[T], info: ValidationInfo) -> list[T]:
+def _distinct_items[T](values: list[T], info: ValidationInfo) -> list[T]:
     return distinct(values, str(info.field_name).removesuffix("s"))
 
 

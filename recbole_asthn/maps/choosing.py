@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from recbole_asthn.checkins.protocols import TEST, TRAIN
 from recbole_asthn.checkins.table import Checkins, Ints
@@ -16,6 +15,7 @@ from recbole_asthn.plugin.weights import SavedWeights
 from recbole_asthn.ranking.ranks import Ranking, Request, rank
 from recbole_asthn.recommending.adviser import Adviser
 from recbole_asthn.recommending.arguments import as_ids
+from recbole_asthn.recommending.columns import as_frame
 from recbole_asthn.recommending.live import Site, View
 from recbole_asthn.recommending.moments import Moment
 from recbole_asthn.recommending.queries import Queries
@@ -107,7 +107,7 @@ def _case(
         top=shown.top[shown.top > 0],
         background=np.flatnonzero(question.selection.public & ~view.held.closed),
         rank=int(rank(site.network, site.city, request).rank[0]) if truth else None,
-        recommendations=pd.DataFrame(columns_of(question, shown)).head(terms.k),
+        recommendations=as_frame(columns_of(question, shown)).head(terms.k),
         timed=timed,
     )
 

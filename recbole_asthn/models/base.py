@@ -1,6 +1,6 @@
 """What every model here shares: RecBole's interface on top of two methods, `build` and `full_sort_predict`."""
 
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from recbole.model.abstract_recommender import SequentialRecommender
 from recbole.utils import InputType
@@ -16,10 +16,8 @@ from recbole_asthn.models.softmax import cross_entropy
 # The logit of a POI that is ruled out. It is finite, because a score that is not finite is an error.
 EXCLUDED = -1e4
 
-B = TypeVar("B", bound=Batch)
 
-
-class NextPoiModel(SequentialRecommender, Generic[B]):
+class NextPoiModel[B: Batch](SequentialRecommender):
     """In docstrings, a batch has B windows of L steps and N targets; there are V POIs; vectors have size d."""
 
     Settings: ClassVar[type[schemas.Settings]] = schemas.WindowSettings

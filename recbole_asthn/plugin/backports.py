@@ -1,9 +1,11 @@
-"""Repairs for recbole 1.2.0, which Python 3.12 and later get. Each changes one of its modules as it is imported."""
+"""Repairs for recbole 1.2.0. Each changes one of its modules as it is imported."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
+
+from recbole_asthn.plugin import tables
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -45,6 +47,7 @@ def _report_to_current_ray(quick_start: Any) -> None:
 
 
 HOOKS: dict[str, Callable[[Any], None]] = {
+    "recbole.data.dataset.dataset": tables.repair,
     "recbole.model.sequential_recommender.repeatnet": _without_one_hot,
     "recbole.model.general_recommender.ngcf": _dropout_in_training_only,
     "recbole.quick_start.quick_start": _report_to_current_ray,

@@ -12,7 +12,7 @@ from recbole_asthn.checkins.table import USER, Ints
 from recbole_asthn.errors import UnknownUser, UserError
 from recbole_asthn.plugin.weights import SavedWeights
 from recbole_asthn.recommending.arguments import as_ids, check_anonymous, check_k, some_of
-from recbole_asthn.recommending.columns import Columns
+from recbole_asthn.recommending.columns import Columns, as_frame
 from recbole_asthn.recommending.filters import Filters, Selection, say_what_is_unknown
 from recbole_asthn.recommending.histories import Source, histories_of, read_history
 from recbole_asthn.recommending.live import Live, Site, View
@@ -169,7 +169,7 @@ class Adviser:
 
     def _frame(self, view: View, queries: Queries, terms: Terms) -> pd.DataFrame:
         answers = self.answer(self.questions(view, queries, terms))
-        frames = [pd.DataFrame(columns, pd.RangeIndex(len(columns[USER])), copy=False) for columns in answers]
+        frames = [as_frame(columns) for columns in answers]
         if len(frames) == 1:
             return frames[0]
         order = pd.Index(queries.source.user_ids[queries.user])

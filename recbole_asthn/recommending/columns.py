@@ -1,11 +1,18 @@
 """The columns that recommendations have beside those of users and POIs."""
 
 import numpy as np
+import pandas as pd
 
 RANK, SCORE, DISTANCE, QUERY_TIME, REASON = "rank", "score", "distance_km", "query_time", "reason"
 PROBABILITY, VISITS = "probability", "visits"
 
 Columns = dict[str, np.ndarray]
+
+
+def as_frame(columns: Columns) -> pd.DataFrame:
+    """Text has one type, whether or not there are rows to infer it from."""
+    typed = {name: pd.array(values, "str") if values.dtype.kind in "OU" else values for name, values in columns.items()}
+    return pd.DataFrame(typed, copy=False)
 
 
 def as_records(columns: Columns) -> list[dict[str, object]]:

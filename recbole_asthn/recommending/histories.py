@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from recbole_asthn.storage.updates import Visit
 
 logger = logging.getLogger(__name__)
 
-Source: TypeAlias = str | Path | pd.DataFrame | Sequence[Mapping[str, object]]
+type Source = str | Path | pd.DataFrame | Sequence[Mapping[str, object]]
 
 
 class Histories(NamedTuple):

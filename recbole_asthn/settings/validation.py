@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from types import NoneType, UnionType
-from typing import Annotated, ClassVar, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -21,8 +21,6 @@ from pydantic.fields import FieldInfo
 from recbole_asthn.errors import UserError, unknown
 from recbole_asthn.settings.parsing import parse_value
 
-C = TypeVar("C", bound="Checked")
-
 _OUT_OF_RANGE = {"greater_than", "greater_than_equal", "less_than", "less_than_equal", "finite_number"}
 
 
@@ -36,7 +34,7 @@ class Checked(BaseModel):
     """As in "Unknown key 'epoch'"."""
 
     @classmethod
-    def read(cls: type[C], values: object) -> C:
+    def read(cls, values: object) -> Self:
         """From a mapping of keys to values or to their YAML text. Raises a UserError for the first mistake."""
         try:
             return cls.model_validate(values)

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import nn
 
 from recbole_asthn.processes import world_size
-
-T = TypeVar("T")
 
 
 @contextmanager
@@ -27,7 +25,7 @@ def process_group(device: torch.device) -> Iterator[None]:
         dist.destroy_process_group()
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     """The value of each process, by rank."""
     if not dist.is_initialized():
         return [value]
@@ -36,7 +34,7 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def share(items: list[T]) -> list[T]:
+def share[T](items: list[T]) -> list[T]:
     """This process's part. The first items repeat until all parts are equal, as gradient steps need."""
     if not dist.is_initialized():
         return items

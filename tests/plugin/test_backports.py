@@ -1,9 +1,9 @@
-"""What must hold on both versions of RecBole."""
-
 import sys
 
 import pytest
 import torch
+from recbole.config import Config
+from recbole.data import create_dataset
 from recbole.model.sequential_recommender import repeatnet
 from torch.nn.functional import one_hot
 from torch.overrides import TorchFunctionMode
@@ -35,7 +35,6 @@ def test_repeatnet_holds_one_number_for_each_row_and_poi(network):
     assert sizes.largest == len(ITEMS) * network.n_items
 
 
-@pytest.mark.skipif(not hasattr(repeatnet, "build_map"), reason="recbole 1.2.1 has no one-hot form")
 def test_repeatnet_scores_and_learns_as_with_the_one_hot_tensor(network, monkeypatch):
     def scores_and_gradient():
         scores = network(ITEMS, (ITEMS > 0).sum(1))
@@ -50,6 +49,20 @@ def test_ngcf_drops_messages_in_training_only():
     network, _ = untrained("NGCF", demo_city(users=6), message_dropout=0.5)
     assert not torch.equal(network.train()()[0], network()[0])
     assert torch.equal(network.eval()()[0], network()[0])
+
+
+def test_a_stock_dataset_fills_its_empty_cells(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["program"])
+    (folder := tmp_path / "shop").mkdir()
+    (folder / "shop.inter").write_text("user_id:token\titem_id:token\nu\ta\nu\tb\nv\tc\n")
+    (folder / "shop.item").write_text(
+        "item_id:token\tkind:token\tprice:float\ttags:token_seq\na\tx\t1\tp q\nb\t\t\t\nc\ty\t5\tq\n"
+    )
+    settings = {"data_path": str(tmp_path), "load_col": {"inter": "*", "item": "*"}}
+    items = create_dataset(Config("BPR", "shop", config_dict=settings)).item_feat
+    assert items["kind"].tolist() == [0, 1, 0, 2]
+    assert items["price"].tolist() == [3, 1, 3, 5]
+    assert [tags.tolist() for tags in items["tags"]] == [[], [1, 2], [], [2]]
 
 
 @pytest.mark.filterwarnings("ignore:.*report")

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -48,11 +47,10 @@ def test_recboles_run_recbole_gives_our_figures(model, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("imports", ["recbole_asthn, recbole.utils", "recbole.utils, recbole_asthn"])
 def test_registration_works_in_either_order_and_leaves_home_alone(imports, tmp_path):
-    model = "ASTHN" if find_spec("dgl") else "Haunt"
-    code = f"import {imports}; print(recbole.utils.get_model('{model}').__name__)"
+    code = f"import {imports}; print(recbole.utils.get_model('ASTHN').__name__)"
     environment = {key: value for key, value in os.environ.items() if key != "DGLBACKEND"} | {"HOME": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment)
-    assert done.stdout == f"{model}\n"
+    assert done.stdout == "ASTHN\n"
     assert not (tmp_path / ".dgl").exists()
 
 

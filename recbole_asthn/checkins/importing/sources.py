@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 from urllib.parse import unquote
 
 import numpy as np
@@ -23,8 +22,8 @@ from recbole_asthn.errors import UserError
 from recbole_asthn.files import INCOMING, latest
 from recbole_asthn.limits import check_file
 
-Source: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
-Piece: TypeAlias = Path | pd.DataFrame
+type Source = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
+type Piece = Path | pd.DataFrame
 
 # RecBole's and LibCity's check-ins keep their places in a file beside them.
 COMPANIONS = {".inter": ".item", ".dyna": ".geo"}

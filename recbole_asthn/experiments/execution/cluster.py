@@ -4,7 +4,6 @@ import logging
 import os
 import socket
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
@@ -74,11 +73,10 @@ class Cluster(Checked):
 
 def import_ray() -> Any:
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "pkg_resources")
-            import ray.tune
+        import ray.tune
     except ImportError as error:
-        raise UserError(f"This needs Ray Tune: pip install 'recbole-asthn[tune]'. ({error})") from error
+        advice = "pip install '.[tune]' in a clone, under Python 3.14 or earlier"
+        raise UserError(f"This needs Ray Tune: {advice}. ({error})") from error
     return ray
 
 

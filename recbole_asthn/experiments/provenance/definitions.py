@@ -90,7 +90,8 @@ class _Digester(cloudpickle.Pickler):
         def counts(name: str, member: object) -> bool:
             """The values of settings count apart from the code."""
             is_bookkeeping = name.startswith(("__", "_abc_", "_is_")) or issubclass(defined, BaseModel)
-            return isinstance(member, _METHODS) or not is_bookkeeping
+            is_method = isinstance(member, _METHODS) and not name.startswith("__annotate")  # Python 3.14 adds that
+            return is_method or not is_bookkeeping
 
         members = [(name, member) for name, member in sorted(vars(defined).items()) if counts(name, member)]
         return [defined.__name__, defined.__bases__, [(name, getattr(m, "func", m)) for name, m in members]]

@@ -4,7 +4,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -19,6 +18,7 @@ SOURCE = pd.DataFrame(
     {"user": ["007", "7", "7"], "poi": list("abc"), "time": 1333476009, "lat": 40.7, "lon": -74.0, "name": NAMES}
 )
 STOCK_RECBOLE = """
+import recbole_asthn  # without it RecBole does not start on numpy 2; BPR's config and dataset stay stock
 from recbole.config import Config
 from recbole.data import create_dataset
 settings = {"data_path": ".", "ITEM_ID_FIELD": "venue_id", "load_col": {"inter": "*", "item": "*"}}
@@ -31,7 +31,6 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.skipif(np.__version__ >= "2", reason="RecBole without the plugin fails on numpy 2")
 def test_stock_recbole_reads_the_files(tmp_path):
     import_checkins(SOURCE, "city", tmp_path)
     result = subprocess.run([sys.executable, "-c", STOCK_RECBOLE], cwd=tmp_path, capture_output=True, text=True)

@@ -52,7 +52,7 @@ def test_a_bad_row_of_a_dataframe_is_named_by_position_and_index():
     [
         ({"time": pd.to_timedelta([1], unit="h")}, "'time' holds duration"),
         ({"name": [["a", "b"]]}, "'name' holds list"),
-        ({"name": ["\ud800"]}, "not valid Unicode"),
+        ({"name": pd.Series(["\ud800"], dtype=object)}, "not valid Unicode"),
     ],
 )
 def test_a_column_of_the_wrong_kind_is_refused(columns, message):
