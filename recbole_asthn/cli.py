@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     # Walking all that torch and pandas define, during the imports and again at exit, takes over a second.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
@@ -48,6 +48,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _skip_last_collection() -> None:
+    """Not beside Triton, which torch's CUDA build imports: it reports whatever is left as a leak."""
+    (gc.unfreeze if "triton" in sys.modules else gc.freeze)()
 
 
 def _dispatch(argv: list[str]) -> None:

@@ -1,10 +1,25 @@
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+NO_RAY = "No module named 'ray'"
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where Ray has no build, a test or a module that fails for that reason skips."""
+    report = yield
+    if sys.version_info >= (3, 15) and report.failed and NO_RAY in report.longreprtext + report.capstderr:
+        report.outcome, report.longrepr = "skipped", (report.fspath, None, "Ray has no build for Python 3.15")
+    return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport
 
 
 @pytest.fixture(scope="session")

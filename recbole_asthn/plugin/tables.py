@@ -40,3 +40,4 @@ def repair(module: Any) -> None:
 
     module.pd, module.Dataset._fill_nan = SimpleNamespace(**vars(pd) | {"read_csv": _read_csv}), fill_all
     warnings.filterwarnings("ignore", category=pd.errors.ChainedAssignmentError, module=module.__name__)
+    warnings.filterwarnings("ignore", "The given NumPy array is not writable", module=module.__name__)

@@ -65,7 +65,7 @@ def test_a_saved_model_file_serves_evaluate_and_load_data_and_model():
 def test_load_data_and_model_works_when_it_was_imported_first():
     recbole_asthn.train("Pop", "city", output_dir="run")
     code = "from recbole.quick_start import load_data_and_model as f; import recbole_asthn; print(f('run')[2].user_num)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "11\n"
+    assert subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True).stdout == "11\n"
 
 
 def test_a_key_set_on_a_config_takes_effect_or_is_refused():
