@@ -21,7 +21,7 @@ docs: .venv/installed
 # The scripts of the map's page, for its test in Chromium. The versions are those in maps/page.py.
 browser:
 	npm install --prefix .browser_cache --no-save --no-audit --no-fund --ignore-scripts \
-		leaflet@1.9.4 leaflet.markercluster@1.5.3 maplibre-gl@5.24.2 @maplibre/maplibre-gl-leaflet@0.1.4
+		leaflet@1.9.4 leaflet.markercluster@2.0.0 maplibre-gl@6.24.0 @maplibre/maplibre-gl-leaflet@0.1.4
 
 # pip leaves DGL out after Python 3.12; see docs/install.md.
 .venv/installed: pyproject.toml constraints.txt .python-version

@@ -13,8 +13,8 @@ from recbole_asthn.maps.cases import BLUE, GREEN, GREY, ORANGE, RED, Case
 from recbole_asthn.recommending.columns import REASON
 
 CDN = "https://cdn.jsdelivr.net/npm/"
-LEAFLET, CLUSTERS = f"{CDN}leaflet@1.9.4/dist/", f"{CDN}leaflet.markercluster@1.5.3/dist/"
-MAPLIBRE, BINDING = f"{CDN}maplibre-gl@5.24.2/dist/", f"{CDN}@maplibre/maplibre-gl-leaflet@0.1.4/"
+LEAFLET, CLUSTERS = f"{CDN}leaflet@1.9.4/dist/", f"{CDN}leaflet.markercluster@2.0.0/dist/"
+MAPLIBRE, BINDING = f"{CDN}maplibre-gl@6.24.0/dist/", f"{CDN}@maplibre/maplibre-gl-leaflet@0.1.4/"
 # A saved page sends no Referer, which OpenStreetMap's own tiles require. OpenFreeMap asks only for this credit.
 STREETS = "https://tiles.openfreemap.org/styles/positron"
 CREDIT = (
@@ -41,15 +41,17 @@ class _Streets(JSCSSMixin):
     """Vector tiles, drawn by MapLibre. Without WebGL that would break the whole map, so it is then left out."""
 
     _template = Template("""{% macro script(this, kwargs) %}
-        if (L.maplibreGL && document.createElement("canvas").getContext("webgl2")) {
+        if (document.createElement("canvas").getContext("webgl2")) (async () => {
+            window.maplibregl = await import({{ this.library | tojson }});
+            await import({{ this.binding | tojson }});
             L.maplibreGL({{ this.options | tojson }}).addTo({{ this._parent.get_name() }});
-        }
+        })();
     {% endmacro %}""")
 
     def __init__(self) -> None:
         super().__init__()
         self.options = {"style": STREETS, "attributionControl": {"customAttribution": CREDIT}}
-        self.default_js = [("maplibre", f"{MAPLIBRE}maplibre-gl.js"), ("binding", f"{BINDING}leaflet-maplibre-gl.js")]
+        self.library, self.binding = f"{MAPLIBRE}maplibre-gl.mjs", f"{BINDING}leaflet-maplibre-gl.js"
         self.default_css = [("maplibre_style", f"{MAPLIBRE}maplibre-gl.css")]
 
 
@@ -67,8 +69,8 @@ def draw_page(case: Case, tiles: bool = True) -> folium.Map:
         dot: dict[str, Any] = {"radius": 4, "stroke": False, "fill_color": GREY, "fill_opacity": 0.8}
         folium.CircleMarker(_place(case, poi), tooltip=_text(f"Visited: {case.label(poi)}"), **dot).add_to(page)
     group = MarkerCluster(icon_create_function=_CLUSTER_ICON, max_cluster_radius=40, show_coverage_on_hover=False)
-    group.default_js = [("clusters", f"{CLUSTERS}leaflet.markercluster.js")]
-    group.default_css = [("cluster_style", f"{CLUSTERS}MarkerCluster.css")]
+    group.default_js = [("clusters", f"{CLUSTERS}leaflet.markercluster-global.js")]
+    group.default_css = []
     group.add_to(page)
     rows = list(enumerate(zip(case.shown, case.recommendations[REASON], strict=True), 1))
     for rank, (poi, reason) in rows:

@@ -2,6 +2,7 @@
 const server = new URL("report", document.currentScript.src);
 const errors = [];
 addEventListener("error", event => errors.push(event.message || `failed: ${event.target.src || event.target.href}`), true);
+addEventListener("unhandledrejection", event => errors.push(String(event.reason)));
 
 addEventListener("load", async () => {
   const map = window[document.querySelector(".folium-map").id];
@@ -9,7 +10,10 @@ addEventListener("load", async () => {
   const labels = () => all(".mark.recommended").map(mark => mark.textContent).sort();
   const report = { errors };
   try {
-    const streets = Object.values(map._layers).find(layer => layer.getMaplibreMap)?.getMaplibreMap();
+    const findStreets = () => Object.values(map._layers).find(layer => layer.getMaplibreMap)?.getMaplibreMap();
+    const isDue = all("link[href*=maplibre]").length && document.createElement("canvas").getContext("webgl2");
+    while (isDue && !findStreets() && !errors.length) await new Promise(resume => setTimeout(resume, 50));
+    const streets = findStreets();
     if (streets) {
       streets.on("error", event => errors.push(String(event.error)));
       if (!streets.loaded()) await streets.once("idle");

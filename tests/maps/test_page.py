@@ -31,7 +31,7 @@ TILE = bytes.fromhex("1a20 7802 0a057761746572 288020 1212 1803 220e 090000 1a80
 
 
 class StandIn(SimpleHTTPRequestHandler):
-    """Like OpenFreeMap, it answers every origin."""
+    """Like OpenFreeMap and the CDN, it answers every origin."""
 
     def do_GET(self):
         if self.path == "/style" or self.path.startswith("/tiles/"):
@@ -50,9 +50,12 @@ class StandIn(SimpleHTTPRequestHandler):
 
     def answer(self, body):
         self.send_response(200)
-        self.send_header("Access-Control-Allow-Origin", "*")
         self.end_headers()
         self.wfile.write(body)
+
+    def end_headers(self):
+        self.send_header("Access-Control-Allow-Origin", "*")
+        super().end_headers()
 
 
 @pytest.fixture
@@ -65,7 +68,7 @@ def look_at(tmp_path):
         if not (SCRIPTS / name).is_dir():
             pytest.skip("the page's scripts are absent; `make browser` fetches them")
         copy = site / f"{name}@{json.loads((SCRIPTS / name / 'package.json').read_bytes())['version']}"
-        shutil.copytree(SCRIPTS / name, copy, ignore=shutil.ignore_patterns("src", "*.map", "*-dev.js"))
+        shutil.copytree(SCRIPTS / name, copy, ignore=shutil.ignore_patterns("src", "*.map", "*-dev.mjs"))
     shutil.copy(Path(__file__).with_name("probe.js"), site)
 
     def look(case, tiles=False, graphics=("--disable-gpu", "--disable-3d-apis")):
@@ -119,9 +122,8 @@ def test_the_page_asks_only_for_leaflet_and_if_wanted_for_tiles():
         return re.findall(r"https://[^\"' ]+", counting().map("007", k=5).page(tiles).get_root().render())
 
     assert sorted(address.rpartition("/")[2] for address in addresses(False)) == [
-        "MarkerCluster.css",
         "leaflet.css",
         "leaflet.js",
-        "leaflet.markercluster.js",
+        "leaflet.markercluster-global.js",
     ]
     assert "https://tiles.openfreemap.org/styles/positron" in addresses(True)
