@@ -161,7 +161,7 @@ class Updates:
         address = self.path.resolve().as_uri() if self.path else ":memory:"
         if self.path and not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
             address += "?immutable=1"  # or SQLite would need to make its log, even to read
-        database = sqlite3.connect(address, PATIENCE_SECONDS, uri=True, check_same_thread=False)
+        database = sqlite3.connect(address, timeout=PATIENCE_SECONDS, uri=True, check_same_thread=False)
         if database.execute("PRAGMA user_version").fetchone()[0] > VERSION:
             database.close()
             raise UserError(f"{self.path} was written by a later release. Upgrade the package.")
