@@ -127,7 +127,8 @@ def _read_recbole_copy(path: Path, dataset: PublicDataset) -> Imported:
     inter, item = (f"{dataset.recbole_name}.{suffix}" for suffix in ("inter", "item"))
     options = {"places": path, "places_member": item} if dataset.has_item_file else {"timezone": "UTC"}
     imported = read_checkins(path, known_pois=None, member=inter, **options, **_AS_PUBLISHED)
-    imported.pois.drop(columns=LISTED, errors="ignore", inplace=True)  # no operator has listed these
+    if LISTED in imported.pois:
+        del imported.pois[LISTED]  # no operator has listed these
     visits = _complete(imported, dataset).visits
     # RecBole's converter read the UTC times as those of its own machine's zone.
     shift = pd.Timestamp(dataset.first_time).timestamp() - visits[TIME].min()

@@ -78,7 +78,8 @@ def _workbook_table(content: bytes, path: Path, options: Options) -> Table:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
+        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = {sheet.name: sheet for sheet in every if sheet.height}
         rows = sheets[choose_member(list(sheets), options.member, path, "sheet")].to_python(skip_empty_area=False)
     except CalamineError as error:
         raise UserError(f"{path} is not a workbook that can be read: {error}") from error
