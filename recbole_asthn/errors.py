@@ -16,6 +16,14 @@ class UnknownUser(UserError):
     """The server answers this one with 404."""
 
 
+def check_unicode(text: str, name: str) -> None:
+    """A terminal in another encoding hands Python text that can be neither stored nor compared with a file's."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise UserError(f"{name} holds {text!r}, which is not valid Unicode.") from None
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> UserError:
     """The error for a name that does not exist, pointing at the nearest one that does."""
     by_lowercase = {option.lower(): option for option in valid}

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
-from recbole_asthn.errors import UserError
+from recbole_asthn.errors import UserError, check_unicode
 from recbole_asthn.recommending.arguments import as_ids, some_of
 from recbole_asthn.recommending.holdings import Holdings
 from recbole_asthn.recommending.reading import read_listed, read_visits
@@ -38,6 +38,8 @@ def apply_update(
     listed = [] if places is None else read_listed(places, held, options)
     visits, found = ([], []) if checkins is None else read_visits(checkins, held, options, listed)
     closed, people = ([] if ids is None else as_ids(ids) for ids in (close, forget))
+    for user in people:
+        check_unicode(user, "--forget")
     new = {place.poi for place in (*listed, *found) if place.poi not in held.poi_index}
     named = dict.fromkeys([*(visit.poi for visit in visits), *closed])
     if unknown := [poi for poi in named if poi not in held.poi_index and poi not in new]:

@@ -71,3 +71,8 @@ def test_data_imported_with_another_clock_keeps_it():
     model, request = world(timezone="Europe/Paris"), {"k": 1, "at": "2024-07-05T12:00Z"}
     assert model.recommend("York", **request)["query_time"][0] == "2024-07-05T13:00:00+01:00"
     assert model.recommend("York", timezone="Europe/Paris", **request)["query_time"][0] == "2024-07-05T14:00:00+02:00"
+
+
+def test_a_moment_typed_in_another_encoding_is_named():
+    with pytest.raises(recbole_asthn.UserError, match=r"--at holds '3 f\\udce9vrier', which is not valid Unicode"):
+        read_moment("3 f\udce9vrier", {})

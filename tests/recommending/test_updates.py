@@ -110,6 +110,7 @@ def test_the_command_adds_moves_renames_and_closes_and_twice_counts_once(run, ca
         ({"checkins": [{USER: "7", POI: "zoo"}]}, "timestamp"),
         ({"places": [{POI: "moon", "venue_name": "Moon"}]}, "needs its coordinates"),
         ({"places": [{POI: "zoo", "latitude": 1}]}, "both a latitude and a longitude"),
+        ({"forget": ["7", "caf\udce9"]}, "--forget holds .* not valid Unicode"),
         ({}, "Nothing to do"),
     ],
 )

@@ -26,7 +26,7 @@ from recbole_asthn.checkins.importing.sheet import Sheet
 from recbole_asthn.checkins.plausibility import YEAR_1900
 from recbole_asthn.checkins.table import DAY, HOUR, Bools, Floats
 from recbole_asthn.checkins.zones import written_offset
-from recbole_asthn.errors import UserError
+from recbole_asthn.errors import UserError, check_unicode
 
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 YEAR_1980, YEAR_2100, YEAR_2200 = 315_532_800, 4_102_444_800, 7_258_118_400
@@ -53,6 +53,7 @@ class Times(NamedTuple):
 
 def read_time(text: str, name: str, options: Options) -> tuple[float, float]:
     """The seconds and the offset of one time, which the user gave as `name`."""
+    check_unicode(text, name)
     sheet = Sheet({"time": name}, {"time": pa.array([text], TEXT)}, np.arange(1), lambda _: "Cannot read the moment")
     # A pattern describes a file, and need not fit a time that is typed beside it.
     for attempt in (options, options.model_copy(update={"time_format": None})):
