@@ -44,7 +44,7 @@ def test_compiled_models_train_recommend_and_map(tmp_path):
     package = Path(recbole_asthn.__file__).parent
     shutil.copytree(package, locked / package.name, ignore=shutil.ignore_patterns("__pycache__"))
     scratch.mkdir()
-    models = ["Haunt", "ASTHN"]
+    models = ["Haunt", "ASTHN", "STT"]
     command = [*bound_by_permissions(), sys.executable, "-c", PROGRAM, tmp_path, *models]
     env = {name: text for name, text in os.environ.items() if not name.startswith(("XDG_", "NUMBA_", "MPL", "DGL"))}
     env |= {"HOME": str(locked), "PYTHONPATH": str(locked), "TMPDIR": str(scratch)}

@@ -13,7 +13,7 @@ def run_every_pass():
 
     from recbole_asthn.checkins.demo import demo_city
     from recbole_asthn.hypergraphs.incidence import spatial_pairs, time_interval_pairs
-    from recbole_asthn.testing import frames_of, untrained
+    from recbole_asthn.testing import frames_of, scores_of, untrained
 
     rng = np.random.default_rng(0)
     # Longer than every list that a pass reads only in part: 40 people who each roam 300 places from one hub.
@@ -33,6 +33,9 @@ def run_every_pass():
             _, dataset = untrained(model, frames, **settings)
             dataset[np.arange(len(dataset))[-600:]]
             dataset.batch(dataset.split.checkins, dataset.split.targets(2))
+        for scale in (0.02, 100):
+            model, dataset = untrained("STT", frames, S0=scale)
+            scores_of(model, dataset, dataset.targets[-600:])
     for wrong, arguments in [(time_interval_pairs, (np.zeros(2), np.zeros(2))), (spatial_pairs, (np.zeros((2, 3)), 1))]:
         with pytest.raises(IndexError):
             wrong(np.array([0, 3]), *arguments)
@@ -45,7 +48,7 @@ def test_the_compiled_passes_stay_within_their_arrays(tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("Compiling for this machine") == 1
     compiled = {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbi")}
-    assert {"memory.remember", "exploration.explore", "incidence.spatial_pairs"} <= compiled
+    assert {"memory.remember", "exploration.explore", "incidence.spatial_pairs", "near._add"} <= compiled
 
 
 if __name__ == "__main__":

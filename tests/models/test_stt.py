@@ -25,6 +25,14 @@ def test_bins_follow_the_decay_factor():
     assert IntervalEncoding(100, 4, 2000, decay=False).bin(seconds + 1).tolist() == [0, 5, 50, 99]
 
 
+@given(st.integers(1, 200), st.floats(0.01, 1e5), st.booleans())
+def test_each_bin_starts_at_its_edge(bins, scale, decay):
+    encoding = IntervalEncoding(bins, 4, scale, decay)
+    edges = torch.from_numpy(encoding.edges())
+    assert encoding.bin(edges * (1 - 1e-9)).tolist() == list(range(bins - 1))
+    assert encoding.bin(edges * (1 + 1e-9)).tolist() == list(range(1, bins))
+
+
 def test_codes_are_sinusoidal():
     expected = [np.sin(3), np.cos(3), np.sin(0.03), np.cos(0.03)]
     assert IntervalEncoding(10, 4, 1, decay=True).codes[3].tolist() == pytest.approx(expected, abs=1e-6)
@@ -63,12 +71,15 @@ def test_windowed_fast_matching_equals_the_literal_form_one_prefix_at_a_time():
     np.testing.assert_allclose(ranked, trained, atol=1e-4)
 
 
-@settings(max_examples=15)
-@given(st.lists(st.sampled_from([0, 500]).flatmap(lambda town: st.floats(town, town + 12)), min_size=6, max_size=6))
-def test_ranking_skips_only_the_pois_that_are_out_of_reach(km):
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from([0, 500]).flatmap(lambda town: st.floats(town, town + 12)), min_size=6, max_size=6),
+    st.sampled_from([{}, {"S0": 0.02}, {"S0": 100}, {"distance_bins": 1}, {"distance_bins": 2}]),
+)
+def test_ranking_skips_only_the_pois_that_are_out_of_reach(km, changed):
     walks = {"ann": "ababababab", "bob": "cdcdc", "cat": "efeffe"}
     rows = [(user, poi, hour) for user, walk in walks.items() for hour, poi in enumerate(walk)]
-    model, dataset = untrained("STT", frames_of(rows, dict(zip("abcdef", km, strict=True))), **SMALL)
+    model, dataset = untrained("STT", frames_of(rows, dict(zip("abcdef", km, strict=True))), **SMALL | changed)
     batch = dataset[np.arange(len(dataset))]
     with torch.no_grad():
         torch.testing.assert_close(model.eval().score(batch), model.train().score(batch), atol=1e-4, rtol=0)

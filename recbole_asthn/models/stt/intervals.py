@@ -1,7 +1,6 @@
 """Spatiotemporal interval encoding (section 4.1.2): a decay factor, a bin, and the bin's sinusoidal code."""
 
-import math
-
+import numpy as np
 from torch import Tensor, nn
 
 from recbole_asthn.models.layers import sinusoids
@@ -15,8 +14,6 @@ class IntervalEncoding(nn.Module):
     def __init__(self, bins: int, size: int, scale: float, decay: bool) -> None:
         super().__init__()
         self.bins, self.scale, self.decay = bins, scale, decay
-        self.reach = scale * (math.log(bins) + 0.01 if decay else 1)
-        """Every interval from here up is in the last bin."""
         self.register_buffer("codes", sinusoids(bins, size), persistent=False)
 
     def bin(self, interval: Tensor) -> Tensor:
@@ -26,6 +23,11 @@ class IntervalEncoding(nn.Module):
         else:
             scaled = interval * (self.bins / self.scale)
         return scaled.clamp_(max=self.bins - 1).long()
+
+    def edges(self) -> np.ndarray:
+        """The interval at which each bin after the first starts."""
+        factor = np.arange(1, self.bins) / self.bins
+        return self.scale * (-np.log1p(-factor) if self.decay else factor)
 
     def forward(self, interval: Tensor) -> Tensor:
         """(...) intervals -> (..., d) codes."""

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from recbole_asthn.checkins.table import Pois
 from recbole_asthn.models.layers import points_of, squared_km
 from recbole_asthn.models.stt.intervals import IntervalEncoding
+from recbole_asthn.models.stt.near import Strips
 
 # When all POIs are scored step by step, this many (step, POI) pairs are held at a time.
 PAIRS_PER_PASS = 2**25
@@ -48,6 +49,7 @@ class SpatiotemporalMatching(nn.Module):
         self.step_weight = nn.Parameter(torch.ones(length))
         self.sie = sie
         self.register_buffer("points", points_of(pois), persistent=False)
+        self.strips = Strips(self.points.numpy(), sie.edges())
 
     def forward(self, steps: Trajectories, embeddings: Tensor, candidates: Tensor | None) -> Tensor:
         """(B, T, C) scores of (B, C) candidates, or (B, T, V) of all POIs."""
@@ -61,13 +63,13 @@ class SpatiotemporalMatching(nn.Module):
         if candidates is not None:
             by_poi = query @ F.embedding(candidates, embeddings).mT
             return by_poi + self._by_step(weight, by_bin, steps.poi, self.points[:, candidates])
-        if self.training or query.device.type != "cpu":  # the way below would wait for a GPU twice a window
+        if self.training or torch.is_grad_enabled() or query.device.type != "cpu":
             pieces = self.points[:, None].split(max(PAIRS_PER_PASS // steps.poi.numel(), 64), 2)
             return query @ embeddings.T + torch.cat([self._by_step(weight, by_bin, steps.poi, p) for p in pieces], 2)
         # Most POIs are in the last bin from every step, so start them all there and correct the near ones.
         scores = (query @ embeddings.T).add_(weight @ by_bin[:, :, -1:])
-        for window in zip(scores, weight, by_bin - by_bin[:, :, -1:], steps.poi, strict=True):
-            self._add_near(*window)
+        parts = weight, by_bin - by_bin[:, :, -1:], steps.poi
+        self.strips.add(scores.numpy(), *(part.contiguous().numpy() for part in parts))
         return scores
 
     def _by_step(self, weight: Tensor, by_bin: Tensor, poi: Tensor, points: Tensor) -> Tensor:
@@ -75,23 +77,3 @@ class SpatiotemporalMatching(nn.Module):
         bins = self.sie.bin(squared_km(self.points[:, poi, None], points[:, :, None]).sqrt_())  # (B, L, C)
         looked_up = by_bin.unflatten(1, (2, -1)).gather(3, bins[:, None].expand(-1, 2, -1, -1))
         return weight @ looked_up.flatten(1, 2)
-
-    def _add_near(self, scores: Tensor, weight: Tensor, by_bin: Tensor, poi: Tensor) -> None:
-        """For one window, merge the steps at each POI first: the cheap way when all POIs are ranked."""
-        places, place = poi.unique(return_inverse=True)
-        tables = weight.new_zeros(len(places), self.sie.bins, len(weight))
-        tables.index_add_(0, place.repeat(2), by_bin[:, :, None] * weight.T[:, None])
-        around = self._around(poi[weight.any(0).view(2, -1).any(0)])  # padding lies anywhere, and has no weight
-        squared = squared_km(self.points[:, places, None], self.points[:, None, around])
-        near = (squared.amin(0) < self.sie.reach**2).nonzero()[:, 0]
-        rows = self.sie.bin(squared.T[near].sqrt_())  # (near POIs, places)
-        rows += torch.arange(len(places), device=poi.device) * self.sie.bins
-        scores.index_add_(1, around[near], F.embedding_bag(rows, tables.flatten(0, 1), mode="sum").T)
-
-    def _around(self, poi: Tensor) -> Tensor:
-        """The POIs within reach of the box that holds these, so that other cities cost next to nothing."""
-        if not len(poi):
-            return poi
-        low, high = self.points[:, poi].aminmax(dim=1, keepdim=True)
-        inside = (self.points >= low - self.sie.reach) & (self.points <= high + self.sie.reach)
-        return (inside[0] & inside[1] & inside[2]).nonzero()[:, 0]
