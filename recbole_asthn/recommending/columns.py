@@ -1,18 +1,28 @@
 """The columns that recommendations have beside those of users and POIs."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 RANK, SCORE, DISTANCE, QUERY_TIME, REASON = "rank", "score", "distance_km", "query_time", "reason"
 PROBABILITY, VISITS = "probability", "visits"
+TEXT = pd.StringDtype(na_value=np.nan)
 
 Columns = dict[str, np.ndarray]
 
 
 def as_frame(columns: Columns) -> pd.DataFrame:
-    """Text has one type, whether or not there are rows to infer it from."""
-    typed = {name: pd.array(values, "str") if values.dtype.kind in "OU" else values for name, values in columns.items()}
-    return pd.DataFrame(typed, copy=False)
+    """Text has one type, even with no rows to infer it from. DataFrame's own checks would be a sixth of a request."""
+    typed = (pd.array(values, TEXT) if values.dtype.kind in "OU" else values[None] for values in columns.values())
+    blocks = [(values, np.array([place])) for place, values in enumerate(typed)]
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(columns[RANK])), _header(*columns).view())
+
+
+@cache
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def as_records(columns: Columns) -> list[dict[str, object]]:
